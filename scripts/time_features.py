@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 from measuring import Entry, peak_megabytes, program
-from workloads import Shape, make_detections, make_truth
+from workloads import Workload, make_detections, make_truth
 
 import boxscore
 
@@ -25,7 +25,7 @@ TIMED = (
 
 def make_files(images):
     """In the working folder: a shape that nothing was tuned on, in every kind of format."""
-    shape = Shape(images, 30, 10, 50, sides=(20, 200), shuffled=True, seed=9)
+    shape = Workload(images, 30, 10, 50, sides=(20, 200), shuffled=True, seed=9)
     ids, image, label, xywh = make_truth(shape)
     names = np.array([f"{n}.jpg" for n in ids])
     classes = {n: f"class{n}" for n in range(1, shape.classes + 1)}

@@ -12,7 +12,7 @@ SIZE = np.array([640, 480])
 
 
 @dataclass(frozen=True)
-class Shape:
+class Workload:
     images: int
     classes: int
     truths: float  # for each image, on average
@@ -24,18 +24,18 @@ class Shape:
     seed: int = 0
 
 
-VAL = Shape(5000, 80, 7.4, 100, polygons=True)
-SHAPES = {
+VAL = Workload(5000, 80, 7.4, 100, polygons=True)
+WORKLOADS = {
     "val": VAL,
     "tied": replace(VAL, score_decimals=2),
-    "many": Shape(1500, 1200, 12, 300),
-    "dense": Shape(1500, 1, 150, 300, sides=(14, 60)),
+    "many": Workload(1500, 1200, 12, 300),
+    "dense": Workload(1500, 1, 150, 300, sides=(14, 60)),
     "small": replace(VAL, images=200),
     "val10": replace(VAL, images=50_000),
-    # Shapes that the engine was not tuned on.
-    "shuffled": Shape(8000, 20, 3, 40, shuffled=True, seed=1),
-    "sparse": Shape(100_000, 3, 0.5, 3, seed=2),
-    "one-image": Shape(1, 1, 20_000, 20_000, sides=(2, 6), seed=3),
+    # Workloads that the engine was not tuned on.
+    "shuffled": Workload(8000, 20, 3, 40, shuffled=True, seed=1),
+    "sparse": Workload(100_000, 3, 0.5, 3, seed=2),
+    "one-image": Workload(1, 1, 20_000, 20_000, sides=(2, 6), seed=3),
 }
 
 
@@ -50,26 +50,26 @@ def _labels(random, count, classes):
     return random.choice(classes, count, p=weights / weights.sum()) + 1
 
 
-def make_truth(shape):
+def make_truth(workload):
     """Image ids, and for each box its image's row, its category id and its xywh."""
-    random = np.random.default_rng(shape.seed)
-    ids = np.sort(random.choice(shape.images * 116, shape.images, replace=False)) + 1
-    image = np.sort(random.integers(shape.images, size=round(shape.images * shape.truths)))
-    labels = _labels(random, len(image), shape.classes)
-    return ids, image, labels, _boxes(random, len(image), shape.sides).round(2)
+    random = np.random.default_rng(workload.seed)
+    ids = np.sort(random.choice(workload.images * 116, workload.images, replace=False)) + 1
+    image = np.sort(random.integers(workload.images, size=round(workload.images * workload.truths)))
+    labels = _labels(random, len(image), workload.classes)
+    return ids, image, labels, _boxes(random, len(image), workload.sides).round(2)
 
 
-def make_detections(shape, model=0):
+def make_detections(workload, model=0):
     """An N x 7 array, in single precision as a network gives it.
 
     Most truths are found. A third of the rest are loose copies of a truth, and the others are
     scattered, half of them with the class of something in their image.
     """
-    ids, truth_image, truth_label, truth_box = make_truth(shape)
-    random = np.random.default_rng([shape.seed, model + 1])
-    image = np.repeat(np.arange(shape.images), shape.detections)
-    slot = np.tile(np.arange(shape.detections), shape.images)
-    counts = np.bincount(truth_image, minlength=shape.images)
+    ids, truth_image, truth_label, truth_box = make_truth(workload)
+    random = np.random.default_rng([workload.seed, model + 1])
+    image = np.repeat(np.arange(workload.images), workload.detections)
+    slot = np.tile(np.arange(workload.detections), workload.images)
+    counts = np.bincount(truth_image, minlength=workload.images)
     present, first = counts[image], (np.cumsum(counts) - counts)[image]
     is_hit = (slot < present) & (random.random(len(image)) < 0.85)
     is_near = is_hit | ((present > 0) & (random.random(len(image)) < 1 / 3))
@@ -80,22 +80,24 @@ def make_detections(shape, model=0):
     noise = random.normal(0, 1, (len(image), 4)) * np.where(is_hit, 0.06, 0.25)[:, None]
     near = truth_box[some_truth] + noise * np.tile(truth_box[some_truth, 2:], 2)
     near[:, 2:] = np.maximum(near[:, 2:], 1)
-    box = np.where(is_near[:, None], near, _boxes(random, len(image), shape.sides))
+    box = np.where(is_near[:, None], near, _boxes(random, len(image), workload.sides))
     keeps_class = (present > 0) & (random.random(len(image)) < np.where(is_hit, 0.95, 0.5))
     label = np.where(
-        keeps_class, truth_label[some_truth], _labels(random, len(image), shape.classes)
+        keeps_class, truth_label[some_truth], _labels(random, len(image), workload.classes)
     )
     score = np.where(is_hit, random.beta(4, 2, len(image)), random.beta(0.8, 9, len(image)))
 
     array = np.column_stack([ids[image], box.astype(np.float32), score.astype(np.float32), label])
-    if shape.score_decimals:
-        array[:, 1:6] = array[:, 1:6].round(shape.score_decimals)
-    return array[random.permutation(len(array)) if shape.shuffled else np.lexsort((-score, image))]
+    if workload.score_decimals:
+        array[:, 1:6] = array[:, 1:6].round(workload.score_decimals)
+    return array[
+        random.permutation(len(array)) if workload.shuffled else np.lexsort((-score, image))
+    ]
 
 
-def _truth_document(shape):
-    ids, image, labels, boxes = make_truth(shape)
-    random = np.random.default_rng(shape.seed + 100)
+def truth_document(workload):
+    ids, image, labels, boxes = make_truth(workload)
+    random = np.random.default_rng(workload.seed + 100)
     angles = np.linspace(0, 2 * np.pi, 24, endpoint=False)
     circle = (1 + np.column_stack([np.cos(angles), np.sin(angles)])) / 2
     annotations = []
@@ -108,7 +110,7 @@ def _truth_document(shape):
             "category_id": int(labels[row]),
             "id": row + 1,
         }
-        if shape.polygons:
+        if workload.polygons:
             record["segmentation"] = [(box[:2] + circle * box[2:]).round(2).ravel().tolist()]
         annotations.append(record)
     return {
@@ -118,18 +120,18 @@ def _truth_document(shape):
             for n in ids.tolist()
         ],
         "annotations": annotations,
-        "categories": [{"id": n, "name": f"class {n}"} for n in range(1, shape.classes + 1)],
+        "categories": [{"id": n, "name": f"class {n}"} for n in range(1, workload.classes + 1)],
     }
 
 
-def _results(array):
+def result_records(array):
     return [
         {"image_id": int(image), "category_id": int(label), "bbox": box, "score": score}
         for image, *box, score, label in array.tolist()
     ]
 
 
-def _once(path, write):
+def made_once(path, write):
     """Workloads are slow to make, so they are kept."""
     if not (path / "done").exists():
         path.mkdir(parents=True, exist_ok=True)
@@ -140,20 +142,22 @@ def _once(path, write):
 
 def evaluation_files(root: Path, name: str) -> Path:
     """A folder with truth.json, found.json and found.npy; val has more."""
-    folder, shape = root / name, SHAPES[name]
+    folder, workload = root / name, WORKLOADS[name]
 
     def write():
-        array = make_detections(shape)
+        array = make_detections(workload)
         np.save(folder / "found.npy", array)
-        (folder / "truth.json").write_text(json.dumps(_truth_document(shape)))
-        results = _results(array)
+        (folder / "truth.json").write_text(json.dumps(truth_document(workload)))
+        results = result_records(array)
         (folder / "found.json").write_text(json.dumps(results))
         if name == "val":
-            (folder / "other.json").write_text(json.dumps(_results(make_detections(shape, 1))))
+            (folder / "other.json").write_text(
+                json.dumps(result_records(make_detections(workload, 1)))
+            )
             untidy = [{"note": "x", **dict(reversed(record.items()))} for record in results]
             (folder / "untidy.json").write_text(json.dumps(untidy, indent=2))
 
-    return _once(folder, write)
+    return made_once(folder, write)
 
 
 _OBJECT = (
@@ -174,7 +178,7 @@ def label_files(root: Path, count: int = 20_000) -> Path:
     folder = root / f"labels{count}"
 
     def write():
-        _, image, labels, boxes = make_truth(Shape(count, 20, 7, 0))
+        _, image, labels, boxes = make_truth(Workload(count, 20, 7, 0))
         picture = io.BytesIO()
         Image.new("RGB", SIZE.tolist(), "grey").save(picture, "JPEG")
         for part in ("voc/Annotations", "yolo/images", "yolo/labels"):
@@ -196,4 +200,4 @@ def label_files(root: Path, count: int = 20_000) -> Path:
         for place in ("yolo", "yolo/labels"):  # hotcoco wants it among the labels
             (folder / place / "data.yaml").write_text(f"train: images\nnc: 20\nnames: [{names}]\n")
 
-    return _once(folder, write)
+    return made_once(folder, write)
