@@ -2,24 +2,24 @@
 
 import io
 import warnings
-from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike
-from PIL import Image, ImageDraw, ImageFont, ImageOps
+from PIL import Image, ImageOps
 
 from boxscore.converters.formats.destination import safe_part
 from boxscore.converters.io.output import write_folder
 from boxscore.converters.options import StrPath
+from boxscore.core.arrays import Bools, Ints
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError, counted
 from boxscore.core.names.files import stem_of
 from boxscore.core.runtime.process_state import drawing_lock
 from boxscore.core.spelling import spell
-from boxscore.render.style import PALETTE, font_files
-from boxscore.render.tables import printable
+from boxscore.render.overlay import draw_objects
+from boxscore.render.style import PALETTE
 
-_SAMPLES = 24
+SAMPLES = 24
 _LONGEST_SIDE = 1024
 
 
@@ -45,49 +45,53 @@ def jpeg(picture: Image.Image, quality: int) -> bytes:
     return out.getvalue()
 
 
-@cache
-def _font(is_ascii: bool) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    if is_ascii:
-        return ImageFont.load_default(14)
-    return ImageFont.truetype(next(iter(font_files().values())), 14)
+def picture_of(dataset: Dataset, row: int) -> Image.Image | None:
+    """An image's picture at a size to draw on, if it has one that can be read."""
+    path = dataset.images.pictures[row] if dataset.images.pictures else None
+    return thumbnail(path, _LONGEST_SIDE, dataset.images.sizes[row]) if path else None
 
 
-def _sample_rows(dataset: Dataset) -> list[int]:
-    """An image of each class first, then others spread evenly."""
+def numbered_name(number: int, image: str) -> str:
+    return f"{number:02d}-{safe_part(stem_of(image))}.jpg"
+
+
+def require_pictures(dataset: Dataset) -> Bools:
+    """(I,): which images have one. It is an error if none has."""
     has_picture = np.array([bool(path) for path in dataset.images.pictures or []])
     if not has_picture.any():
         raise InputError(
             f"Found no pictures of {dataset.source} to draw on. Pass {spell('images')}."
         )
+    return has_picture
+
+
+def _sample_rows(dataset: Dataset) -> list[int]:
+    """An image of each kind of shape and each class first, then others spread evenly."""
+    has_picture = require_pictures(dataset)
     boxes = dataset.boxes.take(has_picture[dataset.boxes.image])
+    of_shapes = [boxes.image[shapes.present][:1] for shapes in boxes.shapes.values()]
     of_classes = boxes.image[np.unique(boxes.label, return_index=True)[1]]
     rows = np.flatnonzero(has_picture)
-    spread = rows[np.linspace(0, len(rows) - 1, _SAMPLES).round().astype(int)]
-    return sorted(list(dict.fromkeys([*of_classes.tolist(), *spread.tolist()]))[:_SAMPLES])
+    spread = rows[np.linspace(0, len(rows) - 1, SAMPLES).round().astype(int)]
+    wanted = np.concatenate([*of_shapes, of_classes, spread]).tolist()
+    return sorted(list(dict.fromkeys(wanted))[:SAMPLES])
 
 
 def draw_samples(dataset: Dataset, path: StrPath, *, overwrite: bool) -> str:
     rows, drawn = _sample_rows(dataset), 0
     with write_folder(path, "draw", dataset.inputs, overwrite=overwrite) as folder:
         for row in rows:
-            size = dataset.images.sizes[row]
-            picture = thumbnail((dataset.images.pictures or [])[row] or "", _LONGEST_SIDE, size)
-            if picture is not None:
-                _draw_boxes(picture, dataset, row)
+            if (picture := picture_of(dataset, row)) is not None:
+                own = np.flatnonzero(dataset.boxes.image == row)
+                draw_objects(picture, dataset, own, _class_colours(dataset, own))
                 drawn += 1
-                name = safe_part(stem_of(dataset.images.names[row]))
-                folder.write(f"{drawn:02d}-{name}.jpg", jpeg(picture, 90))
+                folder.write(numbered_name(drawn, dataset.images.names[row]), jpeg(picture, 90))
     return f"Drew labels on {counted(drawn, 'picture')} in {path}."
 
 
-def _draw_boxes(picture: Image.Image, dataset: Dataset, row: int) -> None:
-    pen, boxes = ImageDraw.Draw(picture), dataset.boxes.take(dataset.boxes.image == row)
-    scale = np.array(picture.size) / (1 if dataset.relative else dataset.images.sizes[row])
-    scaled = np.nan_to_num(boxes.xywh * np.tile(scale, 2)).clip(-1e5, 1e5).tolist()
-    for label, (x, y, w, h) in zip(boxes.label.tolist(), scaled, strict=True):
-        colour, name = PALETTE[label % len(PALETTE)], printable(dataset.classes.names[label])[:60]
-        pen.rectangle((x, y, x + max(w, 0), y + max(h, 0)), outline=colour, width=2)
-        font, place = _font(name.isascii()), (x + 2, max(y - 17, 0))
-        left, top, right, bottom = pen.textbbox(place, name, font)
-        pen.rectangle((left - 2, top - 2, right + 2, bottom + 2), fill=colour)
-        pen.text(place, name, "white", font)
+def _class_colours(dataset: Dataset, rows: Ints) -> list[str]:
+    """Where there are more classes than colours, those in one picture share them out."""
+    places = dataset.boxes.label[rows]
+    if len(dataset.classes) > len(PALETTE):
+        places = np.unique(places, return_inverse=True)[1]
+    return [PALETTE[place % len(PALETTE)] for place in places]
