@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -26,8 +26,10 @@ if TYPE_CHECKING:
     from boxscore.evaluator.analysis.calibration import Calibration
     from boxscore.evaluator.analysis.confusion import Confusion
     from boxscore.evaluator.analysis.error_types import ErrorBreakdown
+    from boxscore.evaluator.analysis.grouping import Bins
     from boxscore.evaluator.analysis.listings import DetectionRow, ImageRow
     from boxscore.evaluator.analysis.outcomes import Outcomes
+    from boxscore.evaluator.analysis.slices import ImageSlice, ObjectSlice
     from boxscore.evaluator.metrics.coco_arrays import CocoArrays
     from boxscore.evaluator.metrics.curves import Curve
     from boxscore.evaluator.metrics.operating_points import OperatingPoints
@@ -53,6 +55,8 @@ class Evaluation:
     selection: Selection  # as the protocol saw it
     engine: str = "native"
     verification: Verification | None = None
+    by: str | None = None  # the key of the `slices`
+    slices: dict[str, Self] = field(default_factory=dict)
     _matches: Matches | None = None
     _arrays: CocoArrays | None = None
 
@@ -73,8 +77,8 @@ class Evaluation:
     def _native(cls, scene: Scene, protocol: Protocol) -> Self:
         selection = protocol.select(scene)
         matches = _match(selection, protocol)
-        scores = protocol.summary.scores(matches, protocol, scene)
-        evaluation = cls._of_scores(scores, protocol, scene, selection, _matches=matches)
+        evaluation = cls._of_matches(matches, protocol, scene, selection)
+        evaluation.notes.extend(_notes(selection, protocol))
         if cut := len(selection.scene.detected) - len(matches.rows):
             evaluation.notes.append(
                 f"The cap of {protocol.max_dets[-1]} for each image and class cut off "
@@ -90,9 +94,17 @@ class Evaluation:
         arrays = run_pycocotools(protocol, selection)
         summary = CocoSummary(recall_by_threshold=protocol.overlap.name == "keypoints")
         scores = summary.scores_of_bands(partial(arrays.band_scores, protocol), protocol)
-        return cls._of_scores(
+        evaluation = cls._of_scores(
             scores, protocol, scene, selection, engine="pycocotools", _arrays=arrays
         )
+        return replace(evaluation, notes=_notes(selection, protocol))
+
+    @classmethod
+    def _of_matches(
+        cls, matches: Matches, protocol: Protocol, scene: Scene, selection: Selection
+    ) -> Self:
+        scores = protocol.summary.scores(matches, protocol, scene)
+        return cls._of_scores(scores, protocol, scene, selection, _matches=matches)
 
     @classmethod
     def _of_scores(
@@ -109,14 +121,43 @@ class Evaluation:
             name: dict(zip(columns, row, strict=True))
             for name, row in zip(truth.classes.distinct_names(), rows, strict=True)
         }
-        notes = [*selection.scene.notes, *selection.notes]
-        if flagged := int((truth.boxes.flagged("difficult", "ignore") & counts).sum()):
-            notes.append(
-                f"By this protocol's rules, {counted(flagged, 'box')} marked difficult or ignore "
-                f"count as ordinary; {spell('ignore_difficult', True)} sets them aside."
+        return cls(scores.metrics, per_class, [], protocol, scene, selection, **more)
+
+    def with_slices(self, by: str, bins: Bins = None) -> Self:
+        """The same evaluation, with `slices` by a key that its truth has."""
+        from boxscore.evaluator.analysis.slices import slices_by
+
+        detections = self.rules.overlap.with_areas(self.scene.detected)
+        parts = slices_by(by, self.scene.truth, detections, bins)
+        return replace(self, by=by, slices={n: self._of_slice(part) for n, part in parts.items()})
+
+    def _of_slice(self, part: ImageSlice | ObjectSlice) -> Self:
+        from boxscore.evaluator.analysis.slices import ImageSlice
+        from boxscore.evaluator.engine.narrowing import narrowed
+
+        if isinstance(part, ImageSlice):
+            scene = self.scene.take_images(np.flatnonzero(part.images).tolist())
+            selection = self.rules.select(scene)
+            matches = narrowed(self.matches, part.images, selection)
+        else:
+            scene = self.scene.with_boxes(
+                self.scene.truth.boxes.with_columns(outside=~part.truths),
+                self.scene.detected.with_columns(outside=~part.detections),
             )
-        notes += protocol.summary.notes(selection)
-        return cls(scores.metrics, per_class, notes, protocol, scene, selection, **more)
+            selection, matches = self.rules.select(scene), None
+        return self._of_matches(
+            matches or _match(selection, self.rules), self.rules, scene, selection
+        )
+
+    @property
+    def images(self) -> int:
+        """How many were scored."""
+        return len(self.scene.truth.images)
+
+    @property
+    def truths(self) -> int:
+        """How many count."""
+        return int(sum(row["truths"] for row in self.per_class.values()))
 
     @property
     def protocol(self) -> str:
@@ -254,6 +295,17 @@ class Evaluation:
         from boxscore.evaluator.analysis.bootstrap import bootstrap
 
         return bootstrap(self.matches, self.rules.summary, resamples, seed)
+
+
+def _notes(selection: Selection, protocol: Protocol) -> list[str]:
+    notes = [*selection.scene.notes, *selection.notes]
+    counts = ~(selection.is_ignored | _ignored(selection, protocol))
+    if flagged := int((selection.scene.truth.boxes.flagged("difficult", "ignore") & counts).sum()):
+        notes.append(
+            f"By this protocol's rules, {counted(flagged, 'box')} marked difficult or ignore "
+            f"count as ordinary; {spell('ignore_difficult', True)} sets them aside."
+        )
+    return notes + protocol.summary.notes(selection)
 
 
 def _ignored(selection: Selection, protocol: Protocol) -> Bools:

@@ -132,6 +132,18 @@ def diff(
     shapes = EngineOptions(**keywords.values_for(OverlapOptions))
     scenes, rules = load_scenes(truth, [detections_a, detections_b], keywords, protocol, shapes)
     a, b = results_of(scenes, rules, shapes)
+    return difference_of(a, b, resamples, seed, score_threshold)
+
+
+def difference_of(
+    a: Result,
+    b: Result,
+    resamples: int,
+    seed: int,
+    score_threshold: float = DEFAULT_SCORE_THRESHOLD,
+) -> Difference:
+    """Of two results on one truth, by one protocol."""
+    rules = a.rules
     intervals = paired_bootstrap(a.matches, b.matches, rules.summary, resamples, seed)
     metric, class_metric = rules.summary.headline, rules.summary.class_headline
 

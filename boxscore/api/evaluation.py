@@ -6,6 +6,7 @@ from typing import Any
 
 from boxscore.api.inputs import Inputs
 from boxscore.api.result import Result
+from boxscore.api.slice_options import SliceOptions
 from boxscore.converters.options import Purpose
 from boxscore.converters.reading import Readable
 from boxscore.core.errors import InputError
@@ -30,8 +31,8 @@ def evaluate(
         protocol: A name in `PROTOCOLS`, or a `Protocol` of your own. By default it is `lvis` for
             LVIS's truth, and else `coco`.
         **options: The options of `boxscore eval` on reading, joining, subsets and rules, such as
-            `split`, `dt_format`, `classes` and `max_dets`; and `iou_type`, `sigmas`, `engine`
-            and `verify`.
+            `split`, `dt_format`, `classes` and `max_dets`; `iou_type`, `sigmas`, `engine` and
+            `verify`; and for slices, `by`, `image_attributes` and `bins`.
 
     Returns:
         The protocol's numbers, overall and for each class, with curves and analyses on request.
@@ -43,9 +44,9 @@ def evaluate(
         >>> evaluate("instances_val.json", "results.json").metrics["AP50"]
     """
     keywords = Keywords(options)
-    engine = keywords.take(EngineOptions)
-    [scene], rules = load_scenes(truth, [detections], keywords, protocol, engine)
-    return Result.of(scene, rules, engine)
+    engine, slicing = keywords.take(EngineOptions), keywords.take(SliceOptions)
+    scenes, rules = load_scenes(truth, [detections], keywords, protocol, engine, slicing=slicing)
+    return results_of(scenes, rules, engine, slicing)[0]
 
 
 def load_scenes(
@@ -56,6 +57,7 @@ def load_scenes(
     options: OverlapOptions,
     *,
     pictures: bool = False,
+    slicing: SliceOptions | None = None,
 ) -> tuple[list[Scene], Protocol]:
     """A scene for each of `detections`, and the rules to score them by."""
     changes = keywords.take(RuleOptions)
@@ -65,7 +67,7 @@ def load_scenes(
     inputs = Inputs.of(
         keywords, Purpose(shapes=needs_shapes, pictures=pictures, benchmark=rules.name)
     )
-    scenes = inputs.load(truth, detections)
+    scenes = inputs.load(truth, detections, slicing)
     if protocol or (usual := usual_protocol(scenes[0].truth)) == rules.name:
         return scenes, rules
     note = (
@@ -75,7 +77,12 @@ def load_scenes(
     return [replace(s, notes=(*s.notes, note)) for s in scenes], customise(usual, changes)
 
 
-def results_of(scenes: Sequence[Scene], rules: Protocol, options: EngineOptions) -> list[Result]:
+def results_of(
+    scenes: Sequence[Scene],
+    rules: Protocol,
+    options: EngineOptions,
+    slicing: SliceOptions | None = None,
+) -> list[Result]:
     """Of models that are to be compared, and so must be scored on one kind of shape."""
     results = [Result.of(scene, rules, options) for scene in scenes]
     if len({result.iou_type for result in results}) > 1:
@@ -83,4 +90,6 @@ def results_of(scenes: Sequence[Scene], rules: Protocol, options: EngineOptions)
             f"Not all the models have rotated boxes. Pass {spell('iou_type', 'bbox')} to compare "
             "upright extents."
         )
-    return results
+    if slicing is None or slicing.by is None:
+        return results
+    return [result.with_slices(slicing.by, slicing.bins) for result in results]

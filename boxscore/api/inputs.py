@@ -4,10 +4,12 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from boxscore.api.options import ImageLabelOptions, SubsetOptions
+from boxscore.api.slice_options import SliceOptions
 from boxscore.converters.io.decoding import read_text, split_lines
 from boxscore.converters.labels import Labels
 from boxscore.converters.options import Purpose, ReadOptions
@@ -53,9 +55,14 @@ class Inputs:
             raise InputError(f"{spell('image_labels')} is for {spell('protocol', 'open-images')}.")
         return inputs
 
-    def load(self, truth: Readable, detections: Sequence[Readable]) -> list[Scene]:
+    def load(
+        self, truth: Readable, detections: Sequence[Readable], slicing: SliceOptions | None = None
+    ) -> list[Scene]:
         """One scene for each of `detections`, all on the same truth."""
-        labels = open_labels(truth, self.truth)
+        options = self.truth
+        if slicing and slicing.by is not None:  # the key may be an attribute, read with the shapes
+            options = replace(options, purpose=options.purpose._replace(shapes=True))
+        labels = open_labels(truth, options)
         splits = [] if self.truth.split else labels.split_names
         likeliest = min(
             splits, key=lambda name: usual_name(name) != "val", default=self.truth.split
@@ -65,7 +72,8 @@ class Inputs:
         ]
         labelled = _split_for(labels, models) if splits else labels.read(likeliest)
         check_renames(self.subset.rename or {}, [labelled, *models])
-        return [self.join(labelled, model, self._context_of(model)) for model in models]
+        scenes = [self.join(labelled, model, self._context_of(model)) for model in models]
+        return with_image_attributes(scenes, slicing and slicing.image_attributes, options.encoding)
 
     def _read_detections(self, source: Readable, read_truth: Callable[[], Dataset]) -> Dataset:
         """Text files say so little that the truth must help to tell their formats apart."""
@@ -105,22 +113,36 @@ class Inputs:
         if detections.classes.named:
             truth, detections = rename_classes(truth, renames), rename_classes(detections, renames)
         scene = join(truth, detections, self.joining, context)
-        scene = self._only_images(scene if detections.classes.named else _renamed(scene, renames))
+        scene = scene if detections.classes.named else _renamed(scene, renames)
+        scene = only_images(scene, self.subset, self.truth.encoding)
         if not context.in_training:
             scene = replace(scene, notes=(*scene.notes, *_coverage(scene)))
-        if (classes := self.subset.classes) is None:
-            return scene
-        return scene.take_classes(
-            class_rows(scene.truth, [classes] if isinstance(classes, str) else classes)
-        )
+        return only_classes(scene, self.subset)
 
-    def _only_images(self, scene: Scene) -> Scene:
-        wanted = self.subset.only_images
-        if isinstance(wanted, str | os.PathLike):
-            scene = replace(scene, files=[*scene.files, os.fspath(wanted)])
-            lines = split_lines(read_text(os.fspath(wanted), self.truth.encoding))
-            wanted = [line.strip() for line in lines if line.strip()]
-        return scene if wanted is None else scene.take_images(image_rows(scene.truth, wanted))
+
+def only_images(scene: Scene, subset: SubsetOptions, encoding: str | None) -> Scene:
+    wanted = subset.only_images
+    if isinstance(wanted, str | os.PathLike):
+        scene = replace(scene, files=[*scene.files, os.fspath(wanted)])
+        lines = split_lines(read_text(os.fspath(wanted), encoding))
+        wanted = [line.strip() for line in lines if line.strip()]
+    return scene if wanted is None else scene.take_images(image_rows(scene.truth, wanted))
+
+
+def only_classes(scene: Scene, subset: SubsetOptions) -> Scene:
+    if (classes := subset.classes) is None:
+        return scene
+    return scene.take_classes(
+        class_rows(scene.truth, [classes] if isinstance(classes, str) else classes)
+    )
+
+
+def with_image_attributes(scenes: list[Scene], table: Any, encoding: str | None) -> list[Scene]:
+    if table is None:
+        return scenes
+    from boxscore.api.image_attributes import ImageTable
+
+    return list(map(ImageTable(table, encoding).added_to, scenes))
 
 
 def _split_for(labels: Labels, models: list[Dataset]) -> Dataset:

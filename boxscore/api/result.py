@@ -1,11 +1,13 @@
 """What `evaluate` returns: an evaluation that can show and save itself."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
+from boxscore.api.inputs import with_image_attributes
 from boxscore.converters.options import StrPath
 from boxscore.core.objects import Boxes
 from boxscore.core.spelling import spell
@@ -29,6 +31,7 @@ class Result(Evaluation):
         metrics: The protocol's numbers, such as `AP50`.
         per_class: The same for each class, with its counts of `truths` and `detections`.
         notes: What the command would say beside the numbers.
+        slices: With `by`, a result of its own for each slice, by the slice's name.
         scene: Truth and detections as they were joined.
     """
 
@@ -42,6 +45,25 @@ class Result(Evaluation):
             protocol = protocol.with_overlap(overlap_for(iou_type))
         result = super().of(scene, protocol, options)
         return replace(result, notes=[*result.notes, *notes])
+
+    def sliced(
+        self, by: str, image_attributes: Any = None, bins: int | Sequence[float] | None = None
+    ) -> Self:
+        """This result with `slices` by another key, without reading the files again.
+
+        Args:
+            by: As for `evaluate`. To save time, `evaluate` reads the attributes in a COCO file only
+                if it is given some `by` itself.
+            image_attributes: A table with one row an image: a path, a data frame, or
+                `{"a.jpg": {"weather": "rain"}}`.
+            bins: For a key of numbers: how many slices, or the edges between them.
+
+        Example:
+            >>> result.sliced("height", bins=[32, 96]).slices["under 32"].metrics["AP"]
+        """
+        [scene] = with_image_attributes([self.scene], image_attributes, None)
+        notes = [*self.notes, *scene.notes[len(self.scene.notes) :]]
+        return replace(self, scene=scene, notes=notes, _matches=self.matches).with_slices(by, bins)
 
     def __str__(self) -> str:
         return text.of_evaluation(self)
@@ -62,6 +84,14 @@ class Result(Evaluation):
             "per_class": self.per_class,
             "notes": self.notes,
         }
+        if self.by is not None:
+            slices = {
+                name: {
+                    key: getattr(part, key) for key in ("images", "truths", "metrics", "per_class")
+                }
+                for name, part in self.slices.items()
+            }
+            content |= {"by": self.by, "slices": slices}
         return dict(
             json_data(content | ({"verify": self.verification} if self.verification else {}))
         )

@@ -7,6 +7,7 @@ from typing import Any, get_args
 import click
 
 from boxscore.api.options import ImageLabelOptions, SubsetOptions
+from boxscore.api.slice_options import SliceOptions
 from boxscore.cli.parsers import PARSERS
 from boxscore.converters.options import (
     PREFIXES,
@@ -87,7 +88,7 @@ def _flag(declared: Field[Any], role: Role) -> Callable[[str], Decorator]:
     elif choices := choices_of(declared):
         settings["type"] = click.Choice(choices)
         text += f" One of {', '.join(choices)}." * bool(metavar)
-    elif metavar in ("FILE", "DIR"):
+    elif metavar in ("FILE", "DIR", "TABLE"):
         settings["type"] = PATH
     elif number := {int, float} & {declared.type, *get_args(declared.type)}:
         [settings["type"]] = number
@@ -117,6 +118,7 @@ def inputs(command: Callable[..., None]) -> Callable[..., None]:
     return section("Reading", *of_each, *READING)(joining(command))
 
 
+slices = section("Slices", *flags(SliceOptions))
 rules = section(
     "Rules",
     option("--protocol", "", "NAME", cls=_ProtocolOption),

@@ -48,6 +48,10 @@ def _numbers(text: str) -> tuple[float, ...]:
     return tuple(map(float, text.split(",")))
 
 
+def _bins(text: str) -> int | tuple[float, ...]:
+    return int(text) if text.isdigit() else _numbers(text.strip(","))
+
+
 def _kpt_shape(text: str) -> tuple[int, ...]:
     points, width = _whole_numbers(text)
     if not (0 < points < 10_000 and width in (2, 3)):
@@ -75,6 +79,7 @@ PARSERS = {
     "iou": Parser(_thresholds, "0.5 or 0.5:0.95:0.05", repeats=True),
     "max_dets": Parser(_whole_numbers, "300"),
     "sigmas": Parser(_numbers, "0.05 or 0.03,0.03,0.08"),
+    "bins": Parser(_bins, "4 for a count, 32,96 for edges, or 32, for one edge"),
     "size_bands": Parser(_range, "32,96"),
     "heights": Parser(_range, "50: or 50:75"),
     "visibility": Parser(_range, "0.65: or 0.2:0.65"),

@@ -1,0 +1,94 @@
+"""Give a data set's images the further attributes that a table lists."""
+
+import os
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from boxscore.converters.formats.image_table import read_image_table
+from boxscore.core.arrays import objects
+from boxscore.core.dataset import Dataset
+from boxscore.core.errors import InputError, counted, examples, quote
+from boxscore.core.names.images import AMBIGUOUS, MISSING, match_names
+from boxscore.evaluator.scene import Scene
+
+# From the surest to the least sure, and without anything but letters.
+_IMAGE_TITLES = (
+    *("image", "filename", "imagename", "imagepath", "filepath", "file", "path", "img"),
+    *("imageid", "name", "id"),
+)
+
+
+class ImageTable:
+    """It is read once, and may list more images than a data set has, or fewer."""
+
+    def __init__(self, table: Any, encoding: str | None = None) -> None:
+        self.files = [os.fspath(table)] if isinstance(table, str | os.PathLike) else []
+        self.source = self.files[0] if self.files else "The table of image attributes"
+        self._columns = read_image_table(table, self.source, encoding)
+        titles = {re.sub("[^a-z]", "", title.lower()): title for title in self._columns}
+        plain = next((title for title in _IMAGE_TITLES if title in titles), None)
+        if plain is None:
+            raise InputError(
+                f"{self.source} has the columns {examples(self._columns, 8)}. Call the one that "
+                "names the images 'image'."
+            )
+        self._keys = [str(key) for key in self._columns.pop(titles[plain])]
+        self._holds_ids = plain.endswith("id")
+
+    def added_to(self, scene: Scene) -> Scene:
+        """The table's columns replace any attributes of the same name."""
+        images, origins = scene.truth.images, self._rows_of(scene.truth)
+        columns = {
+            title: objects([*map(_plain, cells), None])[origins]
+            for title, cells in self._columns.items()
+        }
+        images = replace(images, attributes={**images.attributes, **columns})
+        unlisted = [name for name, row in zip(images.names, origins, strict=True) if row < 0]
+        note = f"{self.source} lacks {counted(len(unlisted), 'image')} ({examples(unlisted)})."
+        return replace(
+            scene,
+            truth=replace(scene.truth, images=images),
+            notes=(*scene.notes, note) if unlisted else scene.notes,
+            files=[*scene.files, *self.files],
+        )
+
+    def _rows_of(self, dataset: Dataset) -> list[int]:
+        """For each image, its row in the table, or -1."""
+        images, rows = dataset.images, [-1] * len(dataset.images)
+        by_id = {str(id_): row for row, id_ in enumerate(images.ids or [])}
+        readings = [match_names(self._keys, images.names), [by_id.get(k, -1) for k in self._keys]]
+        # The title decides only between readings that find as many images.
+        places = max(
+            readings[:: -1 if self._holds_ids else 1],
+            key=lambda places: sum(place != MISSING for place in places),
+        )
+        for row, (key, place) in enumerate(zip(self._keys, places, strict=True)):
+            if place == AMBIGUOUS:
+                raise InputError(
+                    f"{self.source}: {key!r} does not name one image of {dataset.source}. Write "
+                    f"the names in full, like {examples(images.names, 2)}."
+                )
+            if place != MISSING:
+                self._check_repeat(rows[place], row)
+                rows[place] = row
+        if rows and max(rows) < 0:
+            raise InputError(
+                f"{self.source} lists {examples(self._keys)}, and no image of {dataset.source}. "
+                f"List names such as {examples(images.names, 2)}, or ids."
+            )
+        return rows
+
+    def _check_repeat(self, earlier: int, row: int) -> None:
+        for title, cells in self._columns.items() if earlier >= 0 else ():
+            if str(cells[earlier]) != str(cells[row]):
+                raise InputError(
+                    f"{self.source} gives {self._keys[row]!r} two values of {title!r}: "
+                    f"{quote(cells[earlier])} and {quote(cells[row])}. Keep one row an image."
+                )
+
+
+def _plain(cell: Any) -> Any:
+    return cell.item() if isinstance(cell, np.generic) else cell

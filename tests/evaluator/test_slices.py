@@ -1,0 +1,78 @@
+"""A slice of images is `only_images`, and a slice of objects is a size band."""
+
+import numpy as np
+import pytest
+
+import boxscore
+from boxscore.evaluator import evaluation
+from tests.support.scenes import crowded, realistic
+from tests.support.shapes import with_keypoints, with_masks, with_rotated_boxes
+
+SHAPES = {
+    "segm": with_masks,
+    "boundary": with_masks,
+    "keypoints": with_keypoints,
+    "rotated": with_rotated_boxes,
+}
+
+
+def scene_for(protocol, seed, folder):
+    """Images of three cameras, in a file that lists them out of order, with what each rule reads."""
+    truth, found = crowded(seed, images=7, classes=2, truths=40, detections=150)
+    random, options = np.random.default_rng(seed), {"protocol": protocol, "as_is": True}
+    random.shuffle(truth["images"])
+    for image in truth["images"]:
+        image["camera"] = int(random.integers(3))
+        image["file_name"] = f"set{random.choice([6, 9]):02}/{image['id']}.jpg"
+        if protocol.startswith("lvis"):
+            for key in ("neg_category_ids", "not_exhaustive_category_ids"):
+                image[key] = [label for label in (1, 2) if random.random() < 0.4]
+    if protocol == "open-images":
+        rows = [f"{image['file_name']},c{image['id'] % 2 + 1},0" for image in truth["images"]]
+        options["image_labels"] = folder / "labels.csv"
+        options["image_labels"].write_text("\n".join(["ImageID,LabelName,Confidence", *rows]))
+    return (
+        *(with_rotated_boxes((truth, found)) if protocol == "dota" else (truth, found)),
+        options,
+    )
+
+
+def assert_slices_are_subsets(truth, found, **options):
+    result = boxscore.evaluate(truth, found, by="camera", **options)
+    assert sum(part.images for part in result.slices.values()) == len(truth["images"])
+    for name, part in result.slices.items():
+        ids = [image["id"] for image in truth["images"] if image["camera"] == int(name)]
+        alone = boxscore.evaluate(truth, found, only_images=ids, **options)
+        np.testing.assert_equal((part.metrics, part.per_class), (alone.metrics, alone.per_class))
+        np.testing.assert_equal(part.per_detection(), alone.per_detection())
+
+
+@pytest.mark.parametrize("protocol", boxscore.PROTOCOLS)
+@pytest.mark.parametrize(("seed", "rules"), [(1, {}), (2, {"max_dets": 6}), (3, {"max_dets": 30})])
+def test_a_slice_equals_only_images(protocol, seed, rules, tmp_path):
+    truth, found, options = scene_for(protocol, seed, tmp_path)
+    assert_slices_are_subsets(truth, found, **options, **rules)
+
+
+@pytest.mark.parametrize("iou_type", SHAPES)
+def test_for_every_shape(iou_type, tmp_path):
+    truth, found, options = scene_for("coco", 4, tmp_path)
+    assert_slices_are_subsets(*SHAPES[iou_type]((truth, found)), iou_type=iou_type, **options)
+
+
+def test_without_classes(tmp_path):
+    truth, found, options = scene_for("coco", 5, tmp_path)
+    assert_slices_are_subsets(truth, found, class_agnostic=True, **options)
+
+
+def test_where_the_cap_grows_with_the_fullest_image(tmp_path):
+    truth, found, options = scene_for("ultralytics", 2, tmp_path)
+    options["protocol"] = boxscore.PROTOCOLS["ultralytics"].with_selector(max_dets_per_image=1)
+    assert_slices_are_subsets(truth, found, **options)
+
+
+def test_slices_of_images_share_one_matching(monkeypatch):
+    matchings, match = [], evaluation.match
+    monkeypatch.setattr(evaluation, "match", lambda s: matchings.append(s) or match(s))
+    result = boxscore.evaluate(*realistic(), by=r"(\d)\.jpg")
+    assert (len(result.slices), len(matchings)) == (10, 1)
