@@ -15,6 +15,7 @@ from boxscore.core.objects import Boxes
 from boxscore.core.spelling import spell
 from boxscore.core.transforms.class_lists import NEGATIVE, with_lists_moved
 from boxscore.core.transforms.licences import share_documents
+from boxscore.core.transforms.skeletons import points_differ
 from boxscore.core.transforms.units import require_sizes
 
 
@@ -61,7 +62,7 @@ def _class_attributes(datasets: Sequence[Dataset], names: list[str]) -> Columns:
             for row, value in zip(rows, values.tolist(), strict=True):
                 if column[row] is None or column[row] == []:
                     column[row] = column[row] if value is None else value
-                elif key == "keypoints" and value and value != column[row]:
+                elif key == "keypoints" and points_differ(value, column[row]):
                     raise InputError(
                         f"{dataset.source} names the keypoints of {names[row]!r} otherwise than an "
                         f"earlier source: {quote(value)} against {quote(column[row])}. Give them "

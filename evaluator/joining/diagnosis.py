@@ -22,7 +22,7 @@ from boxscore.core.shapes.boxes import (
 )
 from boxscore.core.spelling import spell
 from boxscore.evaluator.joining.evidence import Sample, Shapes, is_convincing, is_far_better
-from boxscore.evaluator.joining.mappings import IdMapping, numbers_differ_from_ids
+from boxscore.evaluator.joining.mappings import IdMapping, numbers_differ_from_ids, worth_trying
 from boxscore.evaluator.joining.network_size import refuse_network_sizes
 from boxscore.evaluator.overlap.pairs import Pairs
 
@@ -88,7 +88,7 @@ def diagnose_boxes(
 def _best_rival(sample: Sample, detections: Dataset, images: list[IdMapping]) -> Rival | None:
     """A shifted detection and a truth shifted the other way look alike; the first is likelier."""
     weighted = [
-        *((1.0, rival) for rival in _other_images(sample, images)),
+        *((1.0, rival) for rival in _other_images(sample, detections, images)),
         *((1.0, rival) for rival in _other_detection_boxes(sample, detections, images[0])),
         *((0.8, rival) for rival in _other_truth_boxes(sample, images[0])),
     ]
@@ -137,8 +137,8 @@ def _odd_scores(detections: Dataset) -> Iterator[str]:
     )
 
 
-def _other_images(sample: Sample, images: list[IdMapping]) -> Iterator[Rival]:
-    for mapping in images[1:]:
+def _other_images(sample: Sample, detections: Dataset, images: list[IdMapping]) -> Iterator[Rival]:
+    for mapping in worth_trying(images, detections.images, sample.truth.images):
         if (mapping.places >= 0).mean() > 0.5:
             option = spell("match_images", mapping.option)
             option += f" with {spell('skip_unknown', True)}" * (not mapping.covers)

@@ -10,6 +10,7 @@ from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError, counted, examples, quote
 from boxscore.core.names.images import AMBIGUOUS, MISSING
 from boxscore.core.spelling import spell
+from boxscore.core.transforms.skeletons import points_differ
 from boxscore.evaluator.joining.choice import Choice
 from boxscore.evaluator.joining.class_diagnosis import ClassDiagnosis
 from boxscore.evaluator.joining.diagnosis import diagnose_boxes
@@ -34,6 +35,7 @@ class JoinContext:
     size_conflict: str = "refuse"
     names_start: int | None = None  # the first number of the names that the caller gave
     fewest_hits: int = FEWEST_HITS
+    scores_shapes: bool = False  # masks or keypoints, and not only the boxes that come with them
     # A training loop has its own conventions, and must outlive whatever its model predicts.
     in_training: bool = False
     usual_images: str | None = None
@@ -224,12 +226,7 @@ def _refuse_reordered_keypoints(truth: Dataset, detections: Dataset, places: Int
         return
     for names, place in zip(given, places.tolist(), strict=True):
         others = known[place] if place >= 0 else None
-        are_lists = isinstance(names, list) and isinstance(others, list)
-        if (
-            are_lists
-            and names != others
-            and sorted(map(str, names)) == sorted(map(str, others or ()))
-        ):
+        if points_differ(names, others) and set(map(str, names)) == set(map(str, others or ())):
             raise InputError(
                 f"{detections.source} has the keypoints of {truth.classes.names[place]!r} in "
                 f"another order than the truth: {quote(names)} against {quote(others)}. Put them "

@@ -18,6 +18,10 @@ from boxscore.core.names.images import AMBIGUOUS, MISSING, match_names
 COCO_IDS: list[Id] = [n for n in range(1, 91) if n not in (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)]
 # COCO's names for the classes that VOC calls otherwise.
 _SYNONYMS = {"airplane": "aeroplane", "motorcycle": "motorbike", "couch": "sofa", "tv": "tvmonitor"}
+_DIGITS = re.compile(r"(\d{1,30})", re.ASCII)
+_GROUPED_DIGITS = re.compile(r"(\d[\d_]{0,30})", re.ASCII)
+_LAST_DIGITS = re.compile(r"(?:.*\D)?(\d{1,30})", re.ASCII)
+_DIGITS_TO_ZERO = str.maketrans("123456789", "000000000")
 
 
 class Plausibility(IntEnum):
@@ -58,17 +62,17 @@ def _shifted(ids: Sequence[Id | None], shift: int) -> Sequence[Id | None]:
     return [n + shift if isinstance(n, int) else n for n in ids] if shift else ids
 
 
-def _number(name: str, pattern: str = r"(\d{1,30})") -> int | None:
+def _number(name: str, pattern: re.Pattern[str] = _DIGITS) -> int | None:
     """A stem such as 000042 as the number that tools turn it into."""
-    digits = re.fullmatch(pattern, stem_of(name), re.ASCII)
+    digits = pattern.fullmatch(stem_of(name))
     return int(digits[1].replace("_", "")) if digits else None
 
 
 def _numbers_of_files(names: Sequence[str]) -> list[int | None]:
     """2007_000027 is a number too, if no other stem has its `_` in another place."""
-    patterns = {re.sub(r"\d", "0", stem_of(name)) for name in names if "_" in name}
+    patterns = {stem_of(name).translate(_DIGITS_TO_ZERO) for name in names if "_" in name}
     is_regular = sum(set(pattern) == {"0", "_"} for pattern in patterns) == 1
-    return [_number(name, r"(\d[\d_]{0,30})" if is_regular else r"(\d{1,30})") for name in names]
+    return [_number(name, _GROUPED_DIGITS if is_regular else _DIGITS) for name in names]
 
 
 def _without_zeros(name: str) -> str:
@@ -76,15 +80,29 @@ def _without_zeros(name: str) -> str:
     return name if number is None else f"{name.rpartition('/')[0]}/{number}".removeprefix("/")
 
 
-def numbers_differ_from_ids(truth: Images) -> bool:
+def numbers_differ_from_ids(truth: Images, pattern: re.Pattern[str] = _DIGITS) -> bool:
     """Whether files are numbered, and otherwise than by their ids. A spread of them tells."""
     ids, rows = truth.coco_ids(), range(0, len(truth), len(truth) // 50 + 1)
-    return any(_number(truth.names[row]) not in (None, ids[row]) for row in rows)
+    return any(_number(truth.names[row], pattern) not in (None, ids[row]) for row in rows)
+
+
+def worth_trying(mappings: list[IdMapping], detections: Images, truth: Images) -> list[IdMapping]:
+    """The rivals of the first image mapping. Names are slow to match, and may only spell ids."""
+    by_id = mappings[0].option == "id" and not detections.named
+    if by_id and not numbers_differ_from_ids(truth, _LAST_DIGITS):
+        return [mapping for mapping in mappings[1:] if mapping.option.startswith("id")]
+    return mappings[1:]
 
 
 def image_mappings(detections: Images, truth: Images) -> list[IdMapping]:
     @cache
     def by_name(*, any_folder: bool = False) -> list[int]:
+        if any_folder and not any("/" in name for name in detections.names):
+            return by_name()
+        if not detections.named and detections.ids and set(map(type, detections.ids)) == {int}:
+            places = _places(detections.ids, _numbers_of_files(truth.names))
+            if AMBIGUOUS not in places:
+                return places
         places = match_names(detections.names, truth.names, any_folder=any_folder)
         if MISSING not in places or all(_number(name) is None for name in detections.names):
             return places
@@ -114,8 +132,7 @@ def image_mappings(detections: Images, truth: Images) -> list[IdMapping]:
         return _places(detections.ids or numbers(), _shifted(truth.coco_ids(), shift))
 
     def by_last_number() -> list[int]:
-        known = [_number(name, r"(?:.*\D)?(\d{1,30})") for name in truth.names]
-        return _places(numbers(), known)
+        return _places(numbers(), [_number(name, _LAST_DIGITS) for name in truth.names])
 
     both_named = detections.named and truth.named
     if truth.ids is None:
@@ -151,6 +168,8 @@ def places_by_name(detections: Classes, truth: Classes) -> list[int]:
     known = [name if row in truth.real_rows else "" for row, name in enumerate(truth.names)]
     places = _places(detections.names, known)
     for normalised in (loosely, lambda name: _SYNONYMS.get(loosely(name), loosely(name))):
+        if MISSING not in places:
+            break
         taken, others = (
             set(places),
             _places([*map(normalised, detections.names)], [*map(normalised, known)]),
