@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from boxscore.core.catalog import Id
 from boxscore.core.objects import Boxes
 from boxscore.core.shapes.boxes import BoxFormat
 
@@ -24,3 +25,4 @@ class Provenance:
     box_format: BoxFormat = BoxFormat()  # noqa: RUF009
     sizes_waived: bool = False  # the user has said that the images' sizes are unknown
     alternative: Alternative | None = None
+    named_ids: Sequence[tuple[Id, str]] = ()  # image ids and file names that records give together

@@ -85,8 +85,10 @@ class CocoSummary(Summary):
             for line in self.lines(protocol)
         ]
 
-    def for_keypoints(self, protocol: Protocol) -> Protocol:
-        """There is no small band, and one cap: 20, unless it was changed."""
+    def for_overlap(self, protocol: Protocol) -> Protocol:
+        """For keypoints there is no small band, and one cap: 20, unless it was changed."""
+        if protocol.overlap.name != "keypoints":
+            return protocol
         return replace(
             protocol,
             max_dets=(20,) if protocol.max_dets == Rules.max_dets else protocol.max_dets[-1:],

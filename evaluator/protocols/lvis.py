@@ -92,16 +92,12 @@ class FixedLvisSummary(LvisSummary):
             for line in super().lines(rules)
         ]
 
+    def for_overlap(self, protocol: Protocol) -> Protocol:
+        if protocol.overlap.name not in ("segm", "boundary"):
+            return super().for_overlap(protocol)
+        from boxscore.evaluator.overlap.pixel_areas import with_pixel_areas
 
-class FixedLvisProtocol(Protocol):
-    def select(self, scene: Scene) -> Selection:
-        """A mask's size band goes by its pixels, even where it comes with a box."""
-        detections = scene.detected
-        if self.overlap.name in ("segm", "boundary") and detections.masks is not None:
-            pixels = detections.masks.area(detections.xywh, detections.xywh[:, 2:])
-            area = np.where(np.isnan(pixels), detections.area, pixels)
-            scene = replace(scene, detected=detections.with_columns(area=area))
-        return super().select(scene)
+        return replace(protocol, overlap=with_pixel_areas(protocol.overlap))
 
 
 LVIS = Protocol(
@@ -111,7 +107,7 @@ LVIS = Protocol(
     max_dets=(300,),
     summary=LvisSummary(),
 )
-LVIS_FIXED = FixedLvisProtocol(
+LVIS_FIXED = Protocol(
     name="lvis-fixed",
     selector=LvisSelector(ignored=("ignore",), max_dets_per_class=10_000),
     matching=LVIS.matching,

@@ -51,8 +51,8 @@ class Summary(ABC):
         """What the benchmark's own script prints, if people know it by that."""
         return []
 
-    def for_keypoints(self, protocol: Protocol) -> Protocol:
-        """The protocol, with any rules that the benchmark changes for keypoints."""
+    def for_overlap(self, protocol: Protocol) -> Protocol:
+        """The protocol, with any rules that the benchmark changes for its kind of shape."""
         return protocol
 
     def notes(self, selection: Selection) -> list[str]:
@@ -88,8 +88,7 @@ class Protocol(Rules):
         if overlap == self.overlap:
             return self
         extra_pixel = self.extra_pixel and overlap.name == "bbox"
-        protocol = replace(self, overlap=overlap, extra_pixel=extra_pixel)
-        return self.summary.for_keypoints(protocol) if overlap.name == "keypoints" else protocol
+        return self.summary.for_overlap(replace(self, overlap=overlap, extra_pixel=extra_pixel))
 
     def select(self, scene: Scene) -> Selection:
         """Apply the rules on which objects take part, and in what shape."""
