@@ -10,10 +10,16 @@ from boxscore.core.spelling import spell
 StrPath = str | os.PathLike[str]
 # A list, whose first number the format decides, or names by their own numbers.
 Names = Sequence[str] | Mapping[int, str]
-Role = Literal["source", "truth", "detections"]
+Role = Literal["source", "truth", "detections", "first set", "second set"]
 Angle = Literal["degrees", "radians", "degrees-anticlockwise", "radians-anticlockwise"]
 
-PREFIXES = {"source": "", "truth": "gt_", "detections": "dt_"}
+PREFIXES = {
+    "source": "",
+    "truth": "gt_",
+    "detections": "dt_",
+    "first set": "a_",
+    "second set": "b_",
+}
 
 
 @options_group
@@ -117,3 +123,8 @@ class OutputOptions:
 @options_group
 class WriteOptions(OutputOptions):
     copy_images: bool = option(False, "Copy the pictures into the output folder.")
+    link_images: bool = option(False, "The same with symbolic links, which take no room.")
+
+    @property
+    def with_pictures(self) -> bool:
+        return self.copy_images or self.link_images

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from boxscore.converters.formats.destination import Destination, is_file_path
@@ -17,7 +18,7 @@ from boxscore.core.options import Keywords
 from boxscore.core.spelling import spell
 from boxscore.core.transforms.merging import share_classes
 from boxscore.core.transforms.splits import WHOLE, as_unsplit, join_splits, part_splits
-from boxscore.core.transforms.units import require_sizes
+from boxscore.core.transforms.units import require_sizes, with_sizes_of_masks
 
 
 def format_for(path: StrPath, given: str | None) -> str:
@@ -47,8 +48,8 @@ def write(
         path: A file, or a folder, which keeps splits apart.
         format: One that `boxscore convert --to` takes; by default `coco`, or `csv` for a .csv file.
         results_list: Write detections as COCO's bare list of results.
-        **options: `overwrite` and `copy_images`; and `read`'s `images` and `sizes`, for a data set
-            that was read without them.
+        **options: `overwrite`, and `copy_images` or `link_images`; and `read`'s `images` and
+            `sizes`, for a data set that was read without them.
 
     Returns:
         Notes on what the format could not hold.
@@ -67,12 +68,18 @@ def write(
     name, path = format_for(path, format), os.fspath(path)
     if FORMATS[name].is_folder and suffix_of(path) in ("json", "csv", "xml", "txt", "yaml"):
         raise InputError(f"{name.upper()} is a folder of files, but {path} names a file.")
-    if writing.copy_images and not keeps_splits(path, name):
-        raise InputError(f"{spell('copy_images', True)} needs a folder to write, unlike {path}.")
+    copying, linking = spell("copy_images", True), spell("link_images", True)
+    if writing.copy_images and writing.link_images:
+        raise InputError(f"Pass {copying} or {linking}, not both.")
+    if writing.with_pictures and not keeps_splits(path, name):
+        given = linking if writing.link_images else copying
+        raise InputError(f"{given} needs a folder to write, unlike {path}.")
+    writing = replace(writing, copy_images=writing.with_pictures)  # only the folder knows of links
 
     def complete(dataset: Dataset) -> Dataset:
         if of_images:
             dataset = resolve_images(dataset, None, ReadOptions(**of_images))
+        dataset = with_sizes_of_masks(dataset)
         if dataset.relative and not FORMATS[name].takes_fractions:
             require_sizes(dataset, dataset.has_boxes, "turning fractions into pixels")
         return with_nearby_pictures(dataset) if writing.copy_images else dataset

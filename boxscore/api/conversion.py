@@ -57,7 +57,7 @@ def convert(
     if like is not None:
         if (
             to not in (None, "coco")
-            or writing.copy_images
+            or writing.with_pictures
             or reshaping.drop
             or reshaping.val_fraction
         ):
@@ -65,7 +65,7 @@ def convert(
                 f"{spell('like')} writes one COCO results list, whole and without pictures."
             )
         return _convert_like(Inputs.of(keywords, Purpose()).load(like, paths), path, writing)
-    reading = ReadOptions.of(keywords, purpose=Purpose(pictures=writing.copy_images))
+    reading = ReadOptions.of(keywords, purpose=Purpose(pictures=writing.with_pictures))
     keywords.refuse_unclaimed()
     has_folder = keeps_splits(path, to)
     if reshaping.val_fraction is not None and not has_folder:

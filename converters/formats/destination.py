@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
@@ -29,7 +28,8 @@ class Destination:
     results_list: bool
 
     def folder(self) -> AbstractContextManager[Folder]:
-        return write_folder(self.path, self.job, self.inputs, overwrite=self.options.overwrite)
+        overwrite, links = self.options.overwrite, self.options.link_images
+        return write_folder(self.path, self.job, self.inputs, overwrite=overwrite, links=links)
 
 
 def write_one_file_a_split(
@@ -101,12 +101,12 @@ def copy_pictures(dataset: Dataset, names: list[str], folder: Folder, under: str
     pictures = dataset.images.pictures or [None] * len(names)
     if missing := [name for name, picture in zip(names, pictures, strict=True) if not picture]:
         raise InputError(
-            f"Found no picture to copy for {counted(len(missing), 'image')} of {dataset.source} "
+            f"Found no picture for {counted(len(missing), 'image')} of {dataset.source} "
             f"({examples(missing)}). Give their folder with {spell('images')}, or write the "
             "labels alone."
         )
     for name, picture in zip(names, filter(None, pictures), strict=True):
-        shutil.copyfile(picture, folder.path(f"{under}/{name}"))
+        folder.add(f"{under}/{name}", picture)
 
 
 def rows_by_image(dataset: Dataset, lines: list[str]) -> list[list[str]]:

@@ -17,6 +17,13 @@ def digest_of(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:_DIGITS]
 
 
+def digest_of_entry(path: str) -> str:
+    """A link goes by where it leads, so that it never passes for a copy."""
+    if os.path.islink(path):
+        return digest_of(b"link to " + os.fsencode(os.readlink(path)))
+    return digest_of_file(path)
+
+
 def digest_of_file(path: str) -> str:
     """Empty for what is no readable file."""
     import hashlib

@@ -3,10 +3,16 @@
 import os
 import shutil
 import stat
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
-from boxscore.converters.io.manifest import MANIFEST, Manifest, digest_of, digest_of_file
+from boxscore.converters.io.manifest import (
+    MANIFEST,
+    Manifest,
+    digest_of,
+    digest_of_entry,
+    digest_of_file,
+)
 from boxscore.converters.io.source import list_files
 from boxscore.converters.options import StrPath
 from boxscore.core.errors import InputError, counted, examples
@@ -23,7 +29,7 @@ def write_file(
     if os.path.exists(real):
         if not os.path.isfile(real):
             raise InputError(f"{path} is a folder or device. Name a file to write.")
-        _refuse_inputs([os.fspath(path)], inputs)
+        _refuse_inputs({real: os.fspath(path)}, inputs)
         if _is_read_only(real) and not overwrite:
             raise InputError(
                 f"{path} is read-only. Write elsewhere, or pass {spell('overwrite', True)}."
@@ -40,8 +46,9 @@ def write_file(
 class Folder:
     """A folder being written. Its files appear at the target only when all are done."""
 
-    def __init__(self, root: str) -> None:
+    def __init__(self, root: str, *, links: bool) -> None:
         self.root = root
+        self._links = links
         self.notes: list[str] = []
         self._made: set[str] = set()
         self._digests: dict[str, str] = {}
@@ -58,6 +65,13 @@ class Folder:
             file.write(data)
         self._digests[name] = digest_of(data)
 
+    def add(self, name: str, original: str) -> None:
+        """A copy of a file, or in a folder that takes links, a link to it."""
+        if self._links:
+            os.symlink(os.path.realpath(original), self.path(name))
+        else:
+            shutil.copyfile(original, self.path(name))
+
     def write_each(self, names: Sequence[str], content_of: Callable[[int], bytes]) -> None:
         """Many files, whose names are known to differ. Helpers may share the work."""
 
@@ -73,14 +87,19 @@ class Folder:
     def digests(self) -> dict[str, str]:
         """Of every file in it, however it got there."""
         return {
-            name: self._digests.get(name) or digest_of_file(os.path.join(self.root, name))
+            name: self._digests.get(name) or digest_of_entry(os.path.join(self.root, name))
             for name in list_files(self.root)
         }
 
 
 @contextmanager
 def write_folder(
-    path: StrPath, job: str, inputs: Iterable[str] = (), *, overwrite: bool = False
+    path: StrPath,
+    job: str,
+    inputs: Iterable[str] = (),
+    *,
+    overwrite: bool = False,
+    links: bool = False,
 ) -> Iterator[Folder]:
     """Add files to a folder, all or none.
 
@@ -92,45 +111,43 @@ def write_folder(
     if exists and not os.path.isdir(target):
         raise InputError(f"{path} is a file. Name a folder to write.")
     with _staging(target if exists else os.path.dirname(target), path) as stage:
-        folder = Folder(os.path.join(stage, "new"))
+        folder = Folder(os.path.join(stage, "new"), links=links)
         os.mkdir(folder.root)
         yield folder
         written, manifest = folder.digests(), Manifest.of(target)
-        update = (
-            _Update(os.path.normpath(path), written, manifest.files_of(job)) if exists else None
-        )
+        earlier = manifest.files_of(job)
+        update = _Update(os.path.normpath(path), folder.root, written, earlier) if exists else None
         kept = update.kept_pictures if update else {}
         folder.write(MANIFEST, manifest.with_job(job, written | kept).encode())
         if update is None:
             os.rename(folder.root, target)
             return
-        _refuse_inputs(map(update.path_of, update.displaced), inputs)
+        _refuse_inputs({path: path for path in map(update.path_of, update.displaced)}, inputs)
         if not overwrite:
             update.refuse_losses()
-        update.carry_out(folder.root, os.path.join(stage, "old"))
+        update.carry_out(os.path.join(stage, "old"))
         folder.notes += update.notes()
 
 
 class _Update:
     """What writing some files does to a folder that exists."""
 
-    def __init__(self, root: str, written: dict[str, str], earlier: dict[str, str]) -> None:
+    def __init__(
+        self, root: str, new: str, written: dict[str, str], earlier: dict[str, str]
+    ) -> None:
         self._root = root
+        self._new = new
         self._written = written
         self._earlier = earlier = earlier if _have_a_label_in_common(written, earlier) else {}
         others = self._neighbours(written)
         self._present = {
-            name: digest_of_file(self.path_of(name))
+            name: digest_of_entry(self.path_of(name))
             for name in {*written, *earlier}
             if os.path.lexists(self.path_of(name))
         }
         self._changed = [name for name in written if self._present.get(name) != written[name]]
         stale = {name for name in earlier if name not in written and self._is_own(name)}
-        # A copied picture may be the only one left, so it goes only if it has moved.
-        contents = set(written.values())
-        self.kept_pictures = {
-            n: earlier[n] for n in stale if is_picture(n) and earlier[n] not in contents
-        }
+        self.kept_pictures = {name: earlier[name] for name in self._last_copies(stale)}
         self.other_pictures = sorted(filter(is_picture, others - stale))
         self._strays = sorted({*self.other_pictures, *others.intersection(self.kept_pictures)})
         stale, others = stale - self.kept_pictures.keys(), others - self.kept_pictures.keys()
@@ -142,6 +159,15 @@ class _Update:
 
     def _is_own(self, name: str) -> bool:
         return name in self._present and self._present[name] == self._earlier.get(name)
+
+    def _last_copies(self, stale: Collection[str]) -> list[str]:
+        """A copied picture may be the only one left, so it goes only if it has moved."""
+        copies = [n for n in stale if is_picture(n) and not os.path.islink(self.path_of(n))]
+        if not copies:
+            return []
+        paths = (os.path.join(self._new, name) for name in self._written)
+        contents = {*self._written.values(), *map(digest_of_file, filter(os.path.islink, paths))}
+        return [name for name in copies if self._earlier[name] not in contents]
 
     def _neighbours(self, written: Collection[str]) -> set[str]:
         """Other files of the same kinds in the subfolders written: they would join the data set."""
@@ -176,12 +202,12 @@ class _Update:
                 f"({examples(self._strays, 2)}), which a trainer may take for backgrounds."
             )
 
-    def carry_out(self, new: str, old: str) -> None:
+    def carry_out(self, old: str) -> None:
         if folders := [name for name in self.displaced if os.path.isdir(self.path_of(name))]:
             raise InputError(f"{self.path_of(folders[0])} is a folder, where a file would go.")
         aside = [*self.displaced, *[MANIFEST] * os.path.lexists(self.path_of(MANIFEST))]
         moves = [(self.path_of(name), os.path.join(old, name)) for name in aside]
-        moves += [(os.path.join(new, n), self.path_of(n)) for n in (*self._changed, MANIFEST)]
+        moves += [(os.path.join(self._new, n), self.path_of(n)) for n in (*self._changed, MANIFEST)]
         for folder in {os.path.dirname(destination) for _, destination in moves}:
             os.makedirs(folder, exist_ok=True)
         done = 0
@@ -212,26 +238,28 @@ def _is_read_only(path: str) -> bool:
     return not os.lstat(path).st_mode & stat.S_IWUSR
 
 
-def _refuse_inputs(targets: Iterable[str], inputs: Iterable[str]) -> None:
-    by_identity = {_identity(path): path for path in targets if os.path.exists(path)}
+def _refuse_inputs(targets: Mapping[str, str], inputs: Iterable[str]) -> None:
+    """`targets` gives each path as the user knows it. To replace a link harms only the link."""
+    by_identity = {_identity(path): shown for path, shown in targets.items()}
     # Inputs come by the ten thousand, and only those of a target's kind are worth a system call.
-    endings = tuple(
-        {
-            os.path.splitext(name)[1]
-            for p in by_identity.values()
-            for name in (p, os.path.realpath(p))
-        }
-    )
+    endings = tuple({os.path.splitext(path)[1] for pair in targets.items() for path in pair})
     for path in inputs:
-        if path.endswith(endings) and os.path.exists(path) and _identity(path) in by_identity:
+        steps = _link_chain(path) if path.endswith(endings) and os.path.exists(path) else ()
+        for identity in filter(by_identity.__contains__, map(_identity, steps)):
             raise InputError(
-                f"Writing {by_identity[_identity(path)]} would replace the input {path}. "
-                "Write elsewhere."
+                f"Writing {by_identity[identity]} would replace the input {path}. Write elsewhere."
             )
 
 
+def _link_chain(path: str) -> Iterator[str]:
+    """The path, and each that it leads to."""
+    yield path
+    while os.path.islink(path):
+        yield (path := os.path.join(os.path.dirname(path), os.readlink(path)))
+
+
 def _identity(path: str) -> tuple[int, int]:
-    status = os.stat(path)
+    status = os.lstat(path)
     return status.st_dev, status.st_ino
 
 

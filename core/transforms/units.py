@@ -9,6 +9,7 @@ from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError, counted, examples
 from boxscore.core.shapes.boxes import with_extra_pixel
 from boxscore.core.shapes.column import Transform
+from boxscore.core.shapes.masks import Masks
 from boxscore.core.spelling import spell
 
 
@@ -25,6 +26,24 @@ def require_sizes(
             f"{spell('images')}, or sizes with {spell('sizes', '640x480')} or a table's "
             f"path{waiver}."
         )
+
+
+def mask_sizes(masks: Masks) -> Floats:
+    """(N, 2): the width and height at which each was drawn, NaN where there is none."""
+    sizes = [rle["size"][::-1] if rle else (np.nan, np.nan) for rle in masks.rles()]
+    return np.array(sizes, np.float64).reshape(-1, 2)
+
+
+def with_sizes_of_masks(dataset: Dataset) -> Dataset:
+    """An image of unknown size takes that of its first mask."""
+    boxes, images = dataset.boxes, dataset.images
+    if boxes.masks is None or images.sized.all():
+        return dataset
+    rows = np.flatnonzero(boxes.masks.present & ~images.sized[boxes.image])
+    unsized, firsts = np.unique(boxes.image[rows], return_index=True)
+    sizes = images.sizes.copy()
+    sizes[unsized] = mask_sizes(boxes.masks.take(rows[firsts]))
+    return replace(dataset, images=replace(images, sizes=sizes))
 
 
 def set_inclusive(dataset: Dataset, inclusive: bool) -> Dataset:
