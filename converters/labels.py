@@ -8,6 +8,7 @@ from boxscore.converters.formats.coco import reader as coco
 from boxscore.converters.io.source import Source
 from boxscore.converters.options import ReadOptions, StrPath
 from boxscore.converters.reader_choice import Reads, choose_reader, has_own_splits, without_derived
+from boxscore.converters.resolve.archived import as_archived
 from boxscore.converters.resolve.images import resolve_images
 from boxscore.converters.resolve.splits import sibling_splits, split_parts
 from boxscore.converters.resolve.unread import unread_files
@@ -16,6 +17,7 @@ from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError
 from boxscore.core.names.splits import EVERYTHING, find_split
 from boxscore.core.runtime.process_state import collector_paused
+from boxscore.core.runtime.scratch import as_named
 from boxscore.core.transforms.splits import as_split, join_splits, take_split
 
 
@@ -58,7 +60,7 @@ class LabelFiles(Labels):
     def __init__(self, path: StrPath, options: ReadOptions) -> None:
         self.source = path if isinstance(path, Source) else Source(path, options.encoding)
         self.source = without_derived(self.source, options)
-        self.name = self.source.path
+        self.name = as_named(self.source.path)
         self._options = replace(options, split=None)
         self._datasets = {}
 
@@ -75,6 +77,10 @@ class LabelFiles(Labels):
         return Images.unsized(self._listed[split]) if self.lists_splits else super().images(split)
 
     def _read_anew(self, split: str | None) -> Dataset:
+        dataset = self._read_split(split)
+        return as_archived(dataset, self.source, self._options) if self.source.scratch else dataset
+
+    def _read_split(self, split: str | None) -> Dataset:
         if self._parts and split:
             paths = self._files_of_parts  # the other splits are no less the user's data
             part = self._parts[split].read().read_from(paths)

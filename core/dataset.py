@@ -21,6 +21,7 @@ from boxscore.core.per_object import (
     with_class_names,
 )
 from boxscore.core.provenance import Provenance
+from boxscore.core.runtime.scratch import as_named
 from boxscore.core.shapes.boxes import BoxFormat
 from boxscore.core.shapes.column import Transform
 
@@ -69,7 +70,7 @@ class Dataset:
         return [*self.provenance.files, *filter(None, self.images.pictures or [])]
 
     def noting(self, *notes: str) -> Dataset:
-        return replace(self, notes=(*self.notes, *notes))
+        return replace(self, notes=(*self.notes, *map(as_named, notes)))
 
     def with_provenance(self, **changes: Any) -> Dataset:
         return replace(self, provenance=replace(self.provenance, **changes))

@@ -8,6 +8,8 @@ from itertools import islice
 from operator import itemgetter
 from typing import TYPE_CHECKING
 
+from boxscore.core.runtime.scratch import as_named
+
 if TYPE_CHECKING:
     from boxscore.core.arrays import Bools
 
@@ -23,8 +25,9 @@ class InputError(ValueError):
     """Input that cannot be read or scored. The message names the place and the remedy."""
 
     def __init__(self, message: str, problems: Sequence[str] = ()) -> None:
-        super().__init__(message)
-        self.problems = list(problems) or [message]  # one by one, where the message lists several
+        super().__init__(as_named(message))
+        # One by one, where the message lists several.
+        self.problems = list(map(as_named, problems or [message]))
 
 
 def raise_problems(problems: Sequence[str], remedy: str = "") -> None:

@@ -83,6 +83,11 @@ def with_class_names(
 
 def by_number(names: Sequence[str] | Mapping[int, str], base: int | None = None) -> dict[int, str]:
     """`base` is the first name's number: by default 0, or what a map says."""
-    numbered = dict(names) if isinstance(names, Mapping) else dict(enumerate(names))
+    # JSON has no other keys than text, so a model's config.json numbers its classes "0", "1", ...
+    pairs = names.items() if isinstance(names, Mapping) else enumerate(names)
+    try:
+        numbered = {int(number): name for number, name in pairs}
+    except ValueError:
+        raise InputError(f"Names must be keyed by numbers, unlike {examples(names)}.") from None
     shift = 0 if base is None else base - min(numbered)
     return {number + shift: name for number, name in numbered.items()}

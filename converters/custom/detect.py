@@ -140,8 +140,8 @@ def _unrecognised(
     spelled = partial(options.spell, "format")
     if not lines or "\0" in lines[0] or lines[0].startswith(("PK\x03", "<")):
         return (
-            f"{path} is in no format that boxscore reads. Unpack an archive, and save a workbook "
-            "as CSV; `boxscore formats` lists the formats."
+            f"{path} is in no format that boxscore reads. Give a zip archive a name that ends in "
+            ".zip, and save a workbook as CSV; `boxscore formats` lists the formats."
         )
     if "predictionstring" in lines[0].lower():
         return (

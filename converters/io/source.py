@@ -13,11 +13,13 @@ from boxscore.converters.io.decoding import decode, read_bytes
 from boxscore.core import limits
 from boxscore.core.errors import InputError
 from boxscore.core.names.files import PICTURE_SUFFIXES
+from boxscore.core.runtime.scratch import scratch_holding
 
 _HIDDEN = re.compile(r"(?i)\.|~\$|(__macosx|thumbs\.db|desktop\.ini|\$recycle\.bin|@eadir)$").match
 _PROSE = re.compile(r"(?i)(readme|licen[sc]e)((\.\w+)?\.txt)?$").match
 _ROW_OF_NUMBERS = re.compile(r"[^\n]*?([\s,;]+[-+]?[\d.]+){4}").match
 _HEAD_BYTES = 1 << 16
+_ARCHIVE_SUFFIX = re.compile(r"(?i)\.(zip|tar|tgz|gz)(?=$|[/\\])")
 
 
 def list_files(folder: str, hidden: list[str] | None = None) -> list[str]:
@@ -67,9 +69,22 @@ def parent_of(path: str) -> str:
     return os.path.normpath(os.path.join(path, os.pardir))
 
 
+def _archive_in(path: str) -> str | None:
+    """The archive that a path is, or leads into as `export.zip/train` does."""
+    starts = (path[: suffix.end()] for suffix in _ARCHIVE_SUFFIX.finditer(path))
+    return next(filter(os.path.isfile, starts), None)
+
+
 class Source:
+    """An archive stands for what it holds, so `path` may lie in a temporary folder."""
+
     def __init__(self, path: str | os.PathLike[str], encoding: str | None = None) -> None:
         self.path = os.path.normpath(path)
+        self.scratch = scratch_holding(self.path)  # which lasts as long as it is referred to
+        if not self.scratch and (archive := _archive_in(self.path)):
+            from boxscore.converters.io.archives import unpacked
+
+            self.scratch, self.path = unpacked(archive, self.path[len(archive) + 1 :], encoding)
         self.encoding = encoding
         self.is_folder = os.path.isdir(self.path)
         self.folder = self.path if self.is_folder else os.path.dirname(self.path)
@@ -82,6 +97,13 @@ class Source:
 
     def __fspath__(self) -> str:
         return self.path
+
+    @property
+    def home(self) -> str:
+        """The folder near which pictures are sought: for `a.json.gz`, the one that holds it."""
+        if self.scratch and self.scratch.path == self.path and not self.is_folder:
+            return os.path.dirname(self.scratch.origin)
+        return self.folder
 
     @cached_property
     def files(self) -> list[str]:

@@ -13,7 +13,7 @@ from boxscore.core.names.files import suffix_of
 
 
 def read_names(path: str, encoding: str | None = None) -> Names:
-    """One name a line, `name,number` rows, a YAML or JSON list or map, COCO JSON, or a .pbtxt."""
+    """One name a line, `name,number` rows, a list or map, COCO JSON, a config.json or a .pbtxt."""
     suffix = suffix_of(path)
     if suffix in ("yaml", "yml"):
         return names_from(read_yaml(path, encoding).get("names"), path)
@@ -22,7 +22,8 @@ def read_names(path: str, encoding: str | None = None) -> Names:
         if isinstance(content, dict) and isinstance(content.get("categories"), list):
             records = [record for record in content["categories"] if isinstance(record, dict)]
             return names_from({str(c.get("id")): c.get("name") for c in records}, path)
-        return names_from(content, path)
+        is_config = isinstance(content, dict) and isinstance(content.get("id2label"), dict)
+        return names_from(content["id2label"] if is_config else content, path)
     text = read_text(path, encoding, limits.SETTINGS_BYTES)
     if suffix == "pbtxt":
         return names_from(dict(map(_label_map_item, re.findall(r"item\s*\{[^}]*", text))), path)

@@ -24,7 +24,7 @@ _IN_MASK_FOLDER = re.compile(r"(?i)(^|/)(\w+_)?(masks?|segmentation(class|object
 def with_pictures(dataset: Dataset, source: Source, options: ImageOptions) -> Dataset:
     """Attach the pictures in the folder given, or else wherever they lie near the labels."""
     if not (options.images or options.backgrounds or source.is_folder):
-        dataset = _by_own_path(dataset, source.folder)
+        dataset = _by_own_path(dataset, source.home)
     folder = None if dataset.images.pictures else pictures_for(source, options)
     if folder is None:
         return dataset
@@ -51,10 +51,9 @@ def pictures_for(source: Source, options: ImageOptions) -> Source | None:
     """The folder given, or one near the labels; within it, the labels' own split if it has one."""
     if not options.images and source.is_folder and source.pictures:
         return source
-    near = (
-        [os.fspath(options.images)] if options.images else [source.folder, parent_of(source.folder)]
-    )
-    usual = [] if options.images else [child_named(folder, *PICTURE_FOLDERS) for folder in near]
+    given = Source(options.images) if options.images else None
+    near = [given.path] if given else [source.home, parent_of(source.home)]
+    usual = [] if given else [child_named(folder, *PICTURE_FOLDERS) for folder in near]
     split = options.split or split_in(source.path)
     of_split = (
         [child_named(folder, split) for folder in filter(None, usual + near)] if split else []
@@ -62,7 +61,7 @@ def pictures_for(source: Source, options: ImageOptions) -> Source | None:
     for folder in filter(None, [*of_split, *usual]):
         if os.path.isdir(folder) and (pictured := Source(folder)).pictures:
             return pictured
-    return Source(options.images) if options.images else None
+    return given
 
 
 def photos_in(folder: Source) -> list[str]:
