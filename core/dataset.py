@@ -173,6 +173,6 @@ class Dataset:
             records: Such as `{"image": "a.jpg", "class": "cat", "xyxy": [20, 10, 60, 50]}`.
             **options: Those of `boxscore.read`.
         """
-        from boxscore.converters.reading import read
+        from boxscore.api.reading import read
 
         return read(list(records), **options)

@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[1]
 
 
 LAYERS = ("core", "converters", "evaluator")
-LATE_IMPORT = ("boxscore.core.dataset", "boxscore.converters.reading")  # Dataset.from_records
+LATE_IMPORT = ("boxscore.core.dataset", "boxscore.api.reading")  # Dataset.from_records
 
 
 def source_files():
