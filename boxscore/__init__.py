@@ -14,9 +14,9 @@ if TYPE_CHECKING:
     from boxscore.api.difference import Difference as Difference
     from boxscore.api.difference import diff as diff
     from boxscore.api.evaluation import evaluate as evaluate
+    from boxscore.api.reading import read as read
     from boxscore.api.result import Result as Result
     from boxscore.api.training import Evaluator as Evaluator
-    from boxscore.converters.reading import read as read
     from boxscore.converters.writing import write as write
     from boxscore.core.dataset import Dataset as Dataset
     from boxscore.core.errors import InputError as InputError
@@ -35,9 +35,9 @@ _EXPORTS = {
     "api.conversion": ["convert"],
     "api.difference": ["Difference", "diff"],
     "api.evaluation": ["evaluate"],
+    "api.reading": ["read"],
     "api.result": ["Result"],
     "api.training": ["Evaluator"],
-    "converters.reading": ["read"],
     "converters.writing": ["write"],
     "core.dataset": ["Dataset"],
     "core.errors": ["InputError"],

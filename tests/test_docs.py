@@ -36,7 +36,8 @@ def run_console(block, cli):
             assert [row for row in shown if row != "..." and row not in printed] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+# The recipes in inputs.md need optional libraries, and have tests of their own.
+@pytest.mark.parametrize("page", [p for p in PAGES if p.name != "inputs.md"], ids=lambda p: p.name)
 def test_examples(page, demo, here, cli):
     shutil.copytree(demo, here, dirs_exist_ok=True)
     names = {}

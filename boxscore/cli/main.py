@@ -13,6 +13,7 @@ from boxscore import __version__
 from boxscore.cli.console import say
 from boxscore.core.errors import InputError
 from boxscore.core.runtime.progress import bars_allowed
+from boxscore.core.runtime.scratch import remove_scratch
 from boxscore.core.runtime.workers import processes
 
 _COMMANDS = ("demo", "convert", "eval", "compare", "check", "diff", "report", "formats")
@@ -94,5 +95,6 @@ def run() -> None:
     try:
         boxscore(prog_name="boxscore")
     except SystemExit as end:
+        remove_scratch()
         # Everything written has been flushed, and freeing large arrays one by one takes time.
         os._exit(end.code if isinstance(end.code, int) else 1)
