@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from boxscore.core.arrays import Bools, Floats
+from boxscore.core.arrays import Floats
 from boxscore.core.errors import counted
 from boxscore.core.spelling import spell
 from boxscore.evaluator.engine.matching import Matches, match
@@ -75,8 +75,8 @@ class Evaluation:
 
     @classmethod
     def _native(cls, scene: Scene, protocol: Protocol) -> Self:
-        selection = protocol.select(scene)
-        matches = _match(selection, protocol)
+        selection = _select(scene, protocol)
+        matches = match(selection)
         evaluation = cls._of_matches(matches, protocol, scene, selection)
         evaluation.notes.extend(_notes(selection, protocol))
         if cut := len(selection.scene.detected) - len(matches.rows):
@@ -90,7 +90,7 @@ class Evaluation:
     def _reference(cls, scene: Scene, protocol: Protocol) -> Self:
         from boxscore.evaluator.reference.runner import run_pycocotools
 
-        selection = protocol.select(scene)
+        selection = _select(scene, protocol)
         arrays = run_pycocotools(protocol, selection)
         summary = CocoSummary(recall_by_threshold=protocol.overlap.name == "keypoints")
         scores = summary.scores_of_bands(partial(arrays.band_scores, protocol), protocol)
@@ -111,7 +111,7 @@ class Evaluation:
         cls, scores: Scores, protocol: Protocol, scene: Scene, selection: Selection, **more: Any
     ) -> Self:
         truth, count = selection.scene.truth, len(selection.scene.truth.classes)
-        counts = ~(selection.is_ignored | _ignored(selection, protocol))
+        counts = ~selection.is_ignored
         columns = scores.per_class | {
             "truths": np.bincount(truth.boxes.label[counts], minlength=count),
             "detections": np.bincount(selection.scene.detected.label, minlength=count),
@@ -137,17 +137,15 @@ class Evaluation:
 
         if isinstance(part, ImageSlice):
             scene = self.scene.take_images(np.flatnonzero(part.images).tolist())
-            selection = self.rules.select(scene)
+            selection = _select(scene, self.rules)
             matches = narrowed(self.matches, part.images, selection)
         else:
             scene = self.scene.with_boxes(
                 self.scene.truth.boxes.with_columns(outside=~part.truths),
                 self.scene.detected.with_columns(outside=~part.detections),
             )
-            selection, matches = self.rules.select(scene), None
-        return self._of_matches(
-            matches or _match(selection, self.rules), self.rules, scene, selection
-        )
+            selection, matches = _select(scene, self.rules), None
+        return self._of_matches(matches or match(selection), self.rules, scene, selection)
 
     @property
     def images(self) -> int:
@@ -174,7 +172,7 @@ class Evaluation:
 
     @cached_property
     def matches(self) -> Matches:
-        return self._matches or _match(self.selection, self.rules)
+        return self._matches or match(self.selection)
 
     @cached_property
     def arrays(self) -> CocoArrays:
@@ -299,7 +297,7 @@ class Evaluation:
 
 def _notes(selection: Selection, protocol: Protocol) -> list[str]:
     notes = [*selection.scene.notes, *selection.notes]
-    counts = ~(selection.is_ignored | _ignored(selection, protocol))
+    counts = ~selection.is_ignored
     if flagged := int((selection.scene.truth.boxes.flagged("difficult", "ignore") & counts).sum()):
         notes.append(
             f"By this protocol's rules, {counted(flagged, 'box')} marked difficult or ignore "
@@ -308,16 +306,12 @@ def _notes(selection: Selection, protocol: Protocol) -> list[str]:
     return notes + protocol.summary.notes(selection)
 
 
-def _ignored(selection: Selection, protocol: Protocol) -> Bools:
-    """(truths,). The rule is COCO's, and so holds where there are size bands."""
-    return protocol.overlap.ignored(selection.scene.truth.boxes) & (protocol.bands[0].low >= 0)
-
-
-def _match(selection: Selection, protocol: Protocol) -> Matches:
-    """An ignored truth is treated just as one whose area lies outside every band."""
-    scene, is_ignored = selection.scene, _ignored(selection, protocol)
-    if is_ignored.any():
-        truth = scene.truth.boxes
-        truth = truth.with_columns(area=np.where(is_ignored, -1, truth.area))
-        selection = replace(selection, scene=scene.with_boxes(truth, scene.detected))
-    return match(selection)
+def _select(scene: Scene, protocol: Protocol) -> Selection:
+    """COCO's rules, which hold where there are size bands, put some shapes outside them all."""
+    selection = protocol.select(scene)
+    scene, truth = selection.scene, selection.scene.truth.boxes
+    is_ignored = protocol.overlap.ignored(truth) & (protocol.bands[0].low >= 0)
+    if not is_ignored.any():
+        return selection
+    truth = truth.with_columns(outside=truth.flagged("outside") | is_ignored)
+    return replace(selection, scene=scene.with_boxes(truth, scene.detected))

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from boxscore.api.options import ImageLabelOptions, SubsetOptions
+from boxscore.api.reading import open_labels, paired
 from boxscore.api.slice_options import SliceOptions
 from boxscore.converters.io.decoding import read_text, split_lines
 from boxscore.converters.labels import Labels
 from boxscore.converters.options import Purpose, ReadOptions
-from boxscore.converters.reading import Readable, open_labels
+from boxscore.converters.reading import Readable
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError, counted, examples
 from boxscore.core.names.files import suffix_of
@@ -25,6 +26,7 @@ from boxscore.core.transforms.subsets import check_renames, class_rows, image_ro
 from boxscore.evaluator.joining.join import JoinContext, join
 from boxscore.evaluator.joining.splits import split_of
 from boxscore.evaluator.options import JoinOptions
+from boxscore.evaluator.protocols.selection import of_classes
 from boxscore.evaluator.protocols.table import PROTOCOLS
 from boxscore.evaluator.scene import Scene
 
@@ -59,6 +61,7 @@ class Inputs:
         self, truth: Readable, detections: Sequence[Readable], slicing: SliceOptions | None = None
     ) -> list[Scene]:
         """One scene for each of `detections`, all on the same truth."""
+        truth, detections = paired(truth, detections, self.truth, self.detections)
         options = self.truth
         if slicing and slicing.by is not None:  # the key may be an attribute, read with the shapes
             options = replace(options, purpose=options.purpose._replace(shapes=True))
@@ -108,7 +111,11 @@ class Inputs:
             truth, detections = expanded(
                 truth, detections, self.labelling, renames, self.truth.encoding
             )
-        context = replace(context, size_conflict=self.truth.size_conflict)
+        context = replace(
+            context,
+            size_conflict=self.truth.size_conflict,
+            scores_shapes=self.detections.purpose.shapes,
+        )
         # Numbered detections go by the truth's classes as they were, so they are renamed after.
         if detections.classes.named:
             truth, detections = rename_classes(truth, renames), rename_classes(detections, renames)
@@ -132,8 +139,8 @@ def only_images(scene: Scene, subset: SubsetOptions, encoding: str | None) -> Sc
 def only_classes(scene: Scene, subset: SubsetOptions) -> Scene:
     if (classes := subset.classes) is None:
         return scene
-    return scene.take_classes(
-        class_rows(scene.truth, [classes] if isinstance(classes, str) else classes)
+    return of_classes(
+        scene, class_rows(scene.truth, [classes] if isinstance(classes, str) else classes)
     )
 
 

@@ -10,6 +10,7 @@ from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError, examples, quote
 from boxscore.core.names.images import match_names
 from boxscore.core.transforms.merging import with_classes
+from boxscore.core.transforms.skeletons import names_points, points_differ
 
 
 def rename_classes(dataset: Dataset, renames: Mapping[str, str]) -> Dataset:
@@ -42,9 +43,9 @@ def _skeletons(dataset: Dataset, new_names: list[str]) -> Columns:
     chosen: dict[str, int] = {}
     for row, name in enumerate(new_names):
         first = chosen.setdefault(name, row)
-        if not (isinstance(points[first], list) and points[first]):
+        if not names_points(points[first]):
             chosen[name] = row
-        elif isinstance(points[row], list) and points[row] not in ([], points[first]):
+        elif points_differ(points[row], points[first]):
             raise InputError(
                 f"{dataset.source}: the classes that would become {name!r} have different "
                 f"keypoints, {quote(points[first])} and {quote(points[row])}. Keep them apart."

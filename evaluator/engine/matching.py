@@ -77,8 +77,7 @@ def match(selection: Selection) -> Matches:
         )
         blocks.append(match_block(selection, counted, ranks, block))
 
-    if "excused" in detections.columns:  # as outside a band, these count only if they match
-        detection_in_bands &= ~detections.columns["excused"]
+    detection_in_bands &= ~detections.flagged("excused", "outside")  # they count only if they match
     rows = order if rules.matching.score_ties == "image" else None
     if rules.matching.score_ties == "truth-file":
         rows = stable_sort(np.argsort(truth.images.source_order())[detections.image])[0]

@@ -72,5 +72,6 @@ class Selection:
 
     @property
     def is_ignored(self) -> Bools:
-        """(truths,): which count in no band."""
-        return self.is_region & (self.rules.matching.regions != "count-once")
+        """(truths,): which count in no band. One marked `outside` absorbs one detection only."""
+        is_passed_over = self.is_region & (self.rules.matching.regions != "count-once")
+        return is_passed_over | self.scene.truth.boxes.flagged("outside")

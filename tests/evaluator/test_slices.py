@@ -5,7 +5,7 @@ import pytest
 
 import boxscore
 from boxscore.evaluator import evaluation
-from tests.support.scenes import crowded, realistic
+from tests.support.scenes import crowded, document, realistic, results
 from tests.support.shapes import with_keypoints, with_masks, with_rotated_boxes
 
 SHAPES = {
@@ -76,3 +76,28 @@ def test_slices_of_images_share_one_matching(monkeypatch):
     monkeypatch.setattr(evaluation, "match", lambda s: matchings.append(s) or match(s))
     result = boxscore.evaluate(*realistic(), by=r"(\d)\.jpg")
     assert (len(result.slices), len(matchings)) == (10, 1)
+
+
+@pytest.mark.parametrize("iou_type", ["bbox", *SHAPES])
+def test_slices_by_area_equal_the_size_bands(iou_type):
+    scene = realistic(images=12, size=(240, 240))
+    scene = SHAPES[iou_type](scene) if iou_type in SHAPES else scene
+    edges = [50.01, 90.01]  # no area lies on one, where it would be in both bands
+    result = boxscore.evaluate(
+        *scene, iou_type=iou_type, size_bands=edges, by="area", bins=[side**2 for side in edges]
+    )
+    for size, part in zip("sml", result.slices.values(), strict=True):
+        if (iou_type, size) != ("keypoints", "s"):
+            assert part.metrics["AP"] == result.metrics[f"AP{size}"]
+
+
+@pytest.mark.parametrize("protocol", ["coco", "voc12", "ultralytics", "mr2"])
+def test_other_truths_are_ignored_and_false_alarms_count_in_every_slice(protocol):
+    places = [(40 * n, 0, 30, 60) for n in range(4)]
+    flags = [{"attributes": {"occluded": n > 0}} for n in range(3)]
+    truth = document([(1, 1, box, flag) for box, flag in zip(places, flags, strict=False)])
+    found = results([(1, 1, places[n], 0.9) for n in (0, 1, 3)])
+    slices = boxscore.evaluate(truth, found, protocol, by="occluded").slices
+    counts = {name: part.per_image()[0][1:] for name, part in slices.items()}
+    assert counts == {"false": (1, 1, 0), "true": (1, 1, 1)}
+    assert [part.truths for part in slices.values()] == [1, 2]
