@@ -72,7 +72,9 @@ class OverlapOptions:
         choices=OVERLAPS,
     )
     sigmas: float | Sequence[float] | None = option(
-        None, "For keypoints: the tolerance of each, or one for all. By default COCO's.", "S[,S...]"
+        None,
+        "For keypoints: the tolerance of each, or one for all. By default the truth's, or COCO's.",
+        "S[,S...]",
     )
 
 

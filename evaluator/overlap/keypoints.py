@@ -1,7 +1,7 @@
-"""Object keypoint similarity (OKS), as COCO defines it."""
+"""Object keypoint similarity (OKS), as COCO defines it and as Ultralytics varies it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -13,9 +13,10 @@ from boxscore.core.errors import InputError, counted, quote
 from boxscore.core.objects import Boxes
 from boxscore.core.shapes.keypoints import Keypoints
 from boxscore.core.spelling import spell
+from boxscore.core.transforms.skeletons import SIGMAS
 from boxscore.core.transforms.units import require_sizes
 from boxscore.evaluator.overlap.extents import Comparison, extents_of, shape_pairs
-from boxscore.evaluator.overlap.pairs import FindPairs, Overlap
+from boxscore.evaluator.overlap.pairs import FindPairs, Grouped, Overlap, Pairs, rows_at
 from boxscore.evaluator.overlap.records import refuse_objects
 
 # Nose, then eyes, ears, shoulders, elbows, wrists, hips, knees and ankles. Dividing by 10 gives
@@ -28,22 +29,16 @@ _OBJECTS_AT_ONCE = 2048
 @dataclass(frozen=True)
 class KeypointOverlap(Overlap):
     name = "keypoints"
-    sigmas: tuple[float, ...] | None = None  # one for each point, or one for all; else COCO's
+    sigmas: tuple[float, ...] | None = None  # one for each point, or one for all; else the truth's
 
     def with_sigmas(self, sigmas: float | Sequence[float]) -> Overlap:
-        try:
-            values = np.array(sigmas, np.float64, ndmin=1)
-        except (TypeError, ValueError):
-            values = np.empty(0)
-        if values.ndim > 1 or not len(values) or not ((values > 0) & (values < np.inf)).all():
-            raise InputError(f"Sigmas are numbers above 0, such as 0.05, unlike {quote(sigmas)}.")
-        return KeypointOverlap(tuple(values.tolist()))
+        return replace(self, sigmas=_checked_sigmas(sigmas, spell("sigmas")))
 
     def ignored(self, truth: Boxes) -> Bools:
         """Those without a labelled point. As in pycocotools, a stated count is believed."""
-        is_unlabelled = ~(_points(truth)[:, :, 2] > 0).any(axis=1)
+        is_unlabelled = ~_is_labelled(truth)
         if "num_keypoints" not in truth.attributes:
-            return np.asarray(is_unlabelled)
+            return is_unlabelled
         stated = truth.attributes["num_keypoints"]
         is_stated = np.array([isinstance(n, (int, float)) and n >= 0 for n in stated], bool)
         return np.where(is_stated, stated == 0, is_unlabelled)
@@ -51,31 +46,90 @@ class KeypointOverlap(Overlap):
     def between(self, truth: Dataset, detections: Boxes) -> FindPairs:
         if truth.relative:
             require_sizes(truth, truth.has_boxes, spell("iou_type", self.name))
-        sigmas = self.sigmas_for(truth, detections)
-        compare = partial(_compare, truth.boxes, truth.boxes.area, detections, (sigmas * 2) ** 2)
+        variances = (self.sigmas_for(truth, detections) * 2) ** 2
+        compare = partial(_compare, truth.boxes, self._areas(truth.boxes), detections, variances)
         return partial(shape_pairs, compare, _OBJECTS_AT_ONCE)
 
     def sigmas_for(self, truth: Dataset, detections: Boxes) -> Floats:
         """(K,), once every object is known to have K points."""
-        counts = [_checked_counts(truth, boxes) for boxes in (truth.boxes, detections)]
-        sigmas = np.array(self.sigmas or COCO_SIGMAS)
-        count = next((int(np.bincount(c).argmax()) for c in counts if len(c)), len(sigmas))
-        for boxes, own in zip((truth.boxes, detections), counts, strict=True):
-            refuse_objects(
-                truth,
-                boxes,
-                own != count,
-                f"does not have {counted(count, 'keypoint')}, as the truths do",
-                f"Give each the same points, or score one kind of object with {spell('classes')}.",
-            )
-        if len(sigmas) not in (1, count):
-            whose = "There are" if self.sigmas else "COCO has"
+        count = _shared_count(truth, detections)
+        if self.sigmas:
+            sigmas, whose = self.sigmas, "There are"
+        elif stated := truth.attributes.get(SIGMAS):
+            sigmas, whose = _checked_sigmas(stated, f"{truth.source}: {SIGMAS}"), f"{SIGMAS} has"
+        else:
+            sigmas, whose = self._usual_sigmas(count), "COCO has"
+        if count and len(sigmas) not in (1, count):
             raise InputError(
                 f"{whose} {len(sigmas)} sigmas, but the objects of {truth.source} have "
                 f"{counted(count, 'keypoint')}. Give one for each point with {spell('sigmas')}, or "
                 f"one for all, such as {spell('sigmas', 0.05)}."
             )
-        return np.broadcast_to(sigmas, count)
+        return np.broadcast_to(sigmas, count or len(sigmas))
+
+    def _usual_sigmas(self, count: int) -> tuple[float, ...]:
+        return COCO_SIGMAS
+
+    def _areas(self, truth: Boxes) -> Floats:
+        return truth.area
+
+
+class UltralyticsKeypointOverlap(KeypointOverlap):
+    """Areas come from boxes, sigmas have a default, and a truth without points cannot be found."""
+
+    def ignored(self, truth: Boxes) -> Bools:
+        return np.zeros(len(truth), bool)
+
+    def between(self, truth: Dataset, detections: Boxes) -> FindPairs:
+        find_pairs, is_labelled = super().between(truth, detections), _is_labelled(truth.boxes)
+
+        def labelled_pairs(
+            truths: Grouped, detections: Grouped, threshold: float, covers: Bools | None
+        ) -> Pairs:
+            pairs = find_pairs(truths, detections, threshold, covers)
+            return pairs.take(is_labelled[rows_at(truths.rows, pairs.truth)])
+
+        return labelled_pairs
+
+    def _usual_sigmas(self, count: int) -> tuple[float, ...]:
+        return COCO_SIGMAS if count in (0, len(COCO_SIGMAS)) else (1 / count,)
+
+    def _areas(self, truth: Boxes) -> Floats:
+        return Keypoints(_points(truth)).area(truth.xywh, truth.xywh[:, 2:])
+
+
+def _checked_sigmas(sigmas: float | Sequence[float], source: str) -> tuple[float, ...]:
+    try:
+        values = np.array(sigmas, np.float64, ndmin=1)
+    except (TypeError, ValueError):
+        values = np.empty(0)
+    if values.ndim > 1 or not len(values) or not ((values > 0) & (values < np.inf)).all():
+        raise InputError(f"{source} takes numbers above 0, such as 0.05, unlike {quote(sigmas)}.")
+    return tuple(values.tolist())
+
+
+def _is_labelled(truth: Boxes) -> Bools:
+    return np.asarray((_points(truth)[:, :, 2] > 0).any(axis=1))
+
+
+def _shared_count(truth: Dataset, detections: Boxes) -> int:
+    """How many points each object has; 0 if there is no object."""
+    counts = [_checked_counts(truth, boxes) for boxes in (truth.boxes, detections)]
+    count = next((int(np.bincount(c).argmax()) for c in counts if len(c)), 0)
+    others = "most truths have" if len(truth.boxes) else "most detections have"
+    for boxes, own in zip((truth.boxes, detections), counts, strict=True):
+        refuse_objects(
+            truth,
+            boxes,
+            own != count,
+            partial(_count_fault, own, f"where {others} {count}"),
+            f"Give each the same points, or score one kind of object with {spell('classes')}.",
+        )
+    return count
+
+
+def _count_fault(counts: Ints, contrast: str, row: int) -> str:
+    return f"has {counted(counts[row], 'keypoint')}, {contrast}"
 
 
 def _points(boxes: Boxes) -> Floats:

@@ -1,6 +1,7 @@
 """Ultralytics' validation, in its three generations."""
 
 from dataclasses import replace
+from pkgutil import resolve_name
 
 import numpy as np
 
@@ -12,10 +13,14 @@ from boxscore.evaluator.protocols.protocol import Protocol, Summary
 from boxscore.evaluator.protocols.selection import Selector
 from boxscore.evaluator.scene import Scene
 
-_OWN_MEASURES = {
-    "rotated": "rotated boxes by probiou, not by their overlap",
-    "keypoints": "OKS with an area of 0.53 * w * h",
-    "segm": "masks at a reduced size",
+_OWN_OVERLAPS = {
+    "segm": "boxscore.evaluator.overlap.visible_masks:VisibleMaskOverlap",
+    "keypoints": "boxscore.evaluator.overlap.keypoints:UltralyticsKeypointOverlap",
+    "rotated": "boxscore.evaluator.overlap.probiou:ProbiouOverlap",
+}
+_NOTES = {
+    "segm": "Ultralytics scores masks on a coarser grid, so its printed mAP can differ by points.",
+    "rotated": "Matched by probiou, as Ultralytics does, which is more lenient than the overlap.",
 }
 
 
@@ -26,10 +31,14 @@ class UltralyticsSummary(Summary):
             scores.add(key, precision[rows_at_threshold(threshold, protocol)], present)
         return scores
 
+    def for_overlap(self, protocol: Protocol) -> Protocol:
+        if (own := _OWN_OVERLAPS.get(protocol.overlap.name)) is None:
+            return protocol
+        return replace(protocol, overlap=resolve_name(own)(**vars(protocol.overlap)))
+
     def notes(self, selection: Selection) -> list[str]:
-        if isinstance(rules := selection.rules, Protocol) and rules.overlap.name in _OWN_MEASURES:
-            measure = _OWN_MEASURES[rules.overlap.name]
-            return [f"Ultralytics itself measures {measure}, so it prints other numbers."]
+        if isinstance(rules := selection.rules, Protocol) and rules.overlap.name != "bbox":
+            return [note for name, note in _NOTES.items() if name == rules.overlap.name]
         truth, detections = selection.scene.truth, selection.scene.detected
         start, size = np.hsplit(detections.xywh, 2)
         edges, slack = (1, 1e-5) if truth.relative else (truth.images.sizes[detections.image], 0.01)

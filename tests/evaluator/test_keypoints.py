@@ -64,7 +64,11 @@ def test_sigmas_must_fit(options, message):
 
 @pytest.mark.parametrize(
     ("points", "fault"),
-    [([], "has no keypoints"), ([1, 1, 2], "not have 17"), ([np.nan, 1, 2] * 17, "not finite")],
+    [
+        ([], "has no keypoints"),
+        ([1, 1, 2], "1 keypoint, where most"),
+        ([np.nan, 1, 2] * 17, "not finite"),
+    ],
 )
 def test_a_bad_record_is_named(points, fault):
     truth, found = with_keypoints(realistic(images=2))
