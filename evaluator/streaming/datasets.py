@@ -8,53 +8,69 @@ from dataclasses import replace
 import numpy as np
 
 from boxscore.core import limits
-from boxscore.core.arrays import Array, Bools, Ints, take_columns
+from boxscore.core.arrays import Array, Ints, take_columns
 from boxscore.core.catalog import Classes, Images
 from boxscore.core.checks import checked_boxes
 from boxscore.core.dataset import Dataset
-from boxscore.core.errors import InputError, counted
+from boxscore.core.errors import counted, examples
 from boxscore.core.objects import FLAGS, Boxes
 from boxscore.core.per_object import classes_of, with_class_names
 from boxscore.core.shapes.boxes import BoxFormat, to_xywh
 from boxscore.core.spelling import spell
-from boxscore.evaluator.streaming.batches import OPTIONAL_KEYS, SHAPE_KEYS, Batch, Side
+from boxscore.evaluator.streaming.batches import OPTIONAL_KEYS, Batch, Side
+from boxscore.evaluator.streaming.records import refuse_pixels
+from boxscore.evaluator.streaming.shapes import have_finite_points, matching_nothing, with_shapes
 
 
 def detections_of(batch: Batch, box_format: BoxFormat, names: dict[int, str] | None) -> Dataset:
-    side, (order, relative, is_stated), notes = batch.predictions, box_format, []
+    side = batch.predictions
     numbers = np.asarray(side.columns.get("boxes", np.empty((0, 4))), np.float64)
-    score = np.asarray(side.columns.get("scores", ()), np.float64)
-    is_broken = np.zeros(len(score), bool)
-    if len(score) and not all(
-        np.abs(values).max() <= limits.MAGNITUDE for values in (numbers, score)
-    ):
-        is_broken = ~(np.abs(np.column_stack([numbers, score])).max(axis=1) <= limits.MAGNITUDE)
-        numbers, is_ranked = (
-            np.where(is_broken[:, None], 0, numbers),
-            np.abs(score) <= limits.MAGNITUDE,
-        )
-        score = np.where(is_ranked, score, score[is_ranked].min(initial=0))
-        notes.append(
-            f"{counted(is_broken.sum(), 'prediction')} with a NaN or infinite number can match "
-            "nothing, and so are false positives."
-        )
-    if relative and not is_stated and len(score) > 3 and np.median(np.abs(numbers)) > 8:
-        raise InputError(
-            f"The predictions' boxes, such as {numbers[0].tolist()}, look like pixels. Pass "
-            f"{spell('dt_box', order)}, or {spell('dt_box', order + 'n')} if they are fractions."
-        )
-    classes, label = _classes(side, "predictions")
-    boxes = Boxes(_image_rows(side), label, to_xywh(numbers, order), {"score": score})
+    if box_format.relative:
+        refuse_pixels(numbers, box_format, "predictions")
+    columns = {"score": np.asarray(side.columns.get("scores", ()), np.float64)}
     if "area" in side.columns:
-        boxes = boxes.with_columns(area=side.columns["area"])
-    boxes = _with_shapes(boxes, side, is_broken)
+        columns["area"] = side.columns["area"]
+    classes, label = _classes(side, "predictions")
+    boxes, notes = _all_finite(
+        with_shapes(Boxes(side.image_rows, label, numbers, columns), side.columns)
+    )
+    boxes = replace(boxes, xywh=to_xywh(boxes.xywh, box_format.order))
     if names is not None and not classes.named:
         unnamed = {
             n: f"label {n}" for n in classes.ids or [] if isinstance(n, int) and n not in names
         }
         classes, boxes = with_class_names(classes, boxes, names | unnamed, str, "")
-    dataset = Dataset(_images(batch), classes, boxes, "the predictions", tuple(notes), relative)
+    dataset = Dataset(
+        _images(batch), classes, boxes, "the model's output", tuple(notes), box_format.relative
+    )
     return dataset.with_provenance(box_format=box_format)
+
+
+def _all_finite(boxes: Boxes) -> tuple[Boxes, list[str]]:
+    """What a model that diverged predicts is kept, as false positives."""
+    numbers, score, is_finite = boxes.xywh, boxes.score, have_finite_points(boxes)
+    ends = [
+        end for values in (numbers, score) for end in (values.min(initial=0), values.max(initial=0))
+    ]
+    if is_finite.all() and np.abs(ends).max() <= limits.MAGNITUDE:
+        return boxes, []
+    is_ranked = np.abs(score) <= limits.MAGNITUDE
+    is_broken = ~(is_finite & is_ranked & (np.abs(numbers) <= limits.MAGNITUDE).all(axis=1))
+    boxes = boxes.with_columns(score=np.where(is_ranked, score, score[is_ranked].min(initial=0)))
+    return matching_nothing(boxes, is_broken), [
+        f"{counted(is_broken.sum(), 'prediction')} with a NaN or infinite number can match "
+        "nothing, and so are false positives."
+    ]
+
+
+def unused_key_notes(batch: Batch) -> list[str]:
+    """A key that is misspelt would otherwise change the score without a word."""
+    sides = {"predictions": batch.predictions, "targets": batch.targets}
+    return [
+        f"Made no use of {examples(sorted(side.unused_keys, key=str), 12)} in the {what}."
+        for what, side in sides.items()
+        if side.unused_keys
+    ]
 
 
 def truth_of(
@@ -65,7 +81,7 @@ def truth_of(
 ) -> Dataset:
     """Without `names`, the classes are those of the targets and the `predicted` ones."""
     (side, padding_notes), images = _without_padding(batch.targets), _images(batch)
-    image, (classes, label) = _image_rows(side), _classes(side, "targets")
+    image, (classes, label) = side.image_rows, _classes(side, "targets")
     if names is None and (predicted.named == classes.named or not len(classes)):
         keys = [*(classes.ids or classes.names), *(predicted.ids or predicted.names)]
         keys = list(dict.fromkeys(keys))
@@ -84,23 +100,16 @@ def truth_of(
     boxes, notes = checked_boxes(
         boxes, box_format, locate, box_option="gt_box", are_detections=False
     )
-    boxes = _with_shapes(boxes, side, np.zeros(len(boxes), bool))
+    boxes = with_shapes(boxes, side.columns)
     if names is not None and not classes.named:
         classes, boxes = with_class_names(
             classes, boxes, names, locate, f"Add it to {spell('names')}."
         )
+        classes = replace(classes, numbering="id")  # the labels are the ids, also from 0
     dataset = Dataset(
-        images, classes, boxes, "the targets", (*padding_notes, *notes), box_format.relative
+        images, classes, boxes, "the list of targets", (*padding_notes, *notes), box_format.relative
     )
     return dataset.with_provenance(box_format=box_format)
-
-
-def _with_shapes(boxes: Boxes, side: Side, is_broken: Bools) -> Boxes:
-    if side.columns.keys().isdisjoint(SHAPE_KEYS.values()):
-        return boxes
-    from boxscore.evaluator.streaming.shapes import attached
-
-    return attached(boxes, side.columns, is_broken)
 
 
 def _without_padding(targets: Side) -> tuple[Side, list[str]]:
@@ -111,7 +120,7 @@ def _without_padding(targets: Side) -> tuple[Side, list[str]]:
     is_padding = (
         is_blank & (labels < 0) if labels.dtype.kind in "fi" else np.zeros(len(labels), bool)
     )
-    counts = np.bincount(_image_rows(targets)[~is_padding], minlength=len(targets.counts))
+    counts = np.bincount(targets.image_rows[~is_padding], minlength=len(targets.counts))
     notes = [
         f"Left out {counted(is_padding.sum(), 'target')} as padding: no box, and a label below 0."
     ]
@@ -130,10 +139,6 @@ def _images(batch: Batch) -> Images:
     if not any(batch.sizes):
         return images
     return replace(images, sizes=np.array([size or (np.nan, np.nan) for size in batch.sizes]))
-
-
-def _image_rows(side: Side) -> Ints:
-    return np.repeat(np.arange(len(side.counts)), np.array(side.counts, np.int64))
 
 
 def _classes(side: Side, what: str) -> tuple[Classes, Ints]:

@@ -1,8 +1,8 @@
 """The masks, keypoints or rotated boxes in a training loop's dicts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,48 +10,42 @@ from boxscore.core import limits
 from boxscore.core.arrays import Array, Bools, Columns, Floats, objects
 from boxscore.core.errors import InputError
 from boxscore.core.objects import Boxes
-from boxscore.core.shapes.boxes import from_xywh
+from boxscore.core.shapes.boxes import to_xywh
 from boxscore.core.shapes.column import extent_of
 from boxscore.core.shapes.keypoints import Keypoints
 from boxscore.core.shapes.masks import Masks
 from boxscore.core.shapes.rotated import RotatedBoxes
-from boxscore.evaluator.overlap.runs import Runs
-from boxscore.evaluator.streaming.batches import Record, as_array
+from boxscore.evaluator.streaming.batches import Size
+from boxscore.evaluator.streaming.tensors import as_array
 
 
-def with_shapes(records: Sequence[Record], key: str, order: str, what: str) -> list[Record]:
-    """The records with their `key` as an array with a row an object, and with `boxes` in `order`.
+class Shapes(NamedTuple):
+    """Those of one image. Only masks have the last two."""
 
-    `what` is "predictions" or "targets".
-    """
-    if not all(hasattr(record, "get") and key in record for record in records):
-        raise InputError(f"Each of the {what} must be a dict with {key!r}.")
-    return [_with_shapes(record, key, order, what) for record in records]
+    rows: Array  # (N,) RLE, (N, K, 3) keypoints or (N, 4, 2) corners
+    xywh: Floats  # (N, 4): their extents
+    area: Floats = np.empty(0)  # (N,) pixels
+    size: Size | None = None
 
 
-def _with_shapes(record: Record, key: str, order: str, what: str) -> Record:
-    if not len(record[key]):
-        return {"boxes": np.empty((0, 4)), **record, key: np.empty(0)}
-    implied: dict[str, Any] = {}
+def shapes_of(given: Any, key: str, what: str) -> Shapes:
+    """`what` is "predictions" or "targets"."""
+    if not len(given):
+        return Shapes(np.empty(0), np.empty((0, 4)))
     if key == "masks":
-        shapes, runs = _masks(record[key], what)
-        xywh = np.hstack([runs.extents[:, :2], runs.extents[:, 2:] - runs.extents[:, :2]])
-        implied["mask_size"] = runs.sizes[0]
-        if what == "predictions":
-            record = {**record, "area": runs.areas}
-    else:
-        shapes = (_keypoints if key == "keypoints" else _corners)(as_array(record[key]), what)
-        is_placeholder = (shapes[:, :, 2:] <= 0).any(axis=2, keepdims=True) & (what == "targets")
-        xywh = np.nan_to_num(extent_of(np.where(is_placeholder, np.nan, shapes[:, :, :2])))
-    numbers = record["boxes"] if "boxes" in record else from_xywh(xywh, order)
-    if key != "masks" and len(numbers := as_array(numbers)) == len(shapes):
-        # A shape that is not finite is dealt with as a box that is not.
-        is_finite = (np.abs(shapes) <= limits.MAGNITUDE).all(axis=(1, 2))
-        numbers = np.where(is_finite, numbers.T, np.nan).T
-    return {**implied, **record, "boxes": numbers, key: shapes}
+        return masks_of(given, what)
+    rows = (keypoints_of if key == "keypoints" else _corners_of)(as_array(given), what)
+    if what == "targets" and not _are_finite(rows).all():
+        raise InputError(f"The targets' {key} must be finite, and not NaN. Mend or remove them.")
+    is_unlabelled = (rows[:, :, 2:] <= 0).any(axis=2, keepdims=True)
+    with np.errstate(invalid="ignore"):
+        xywh = extent_of(np.where(is_unlabelled, np.nan, rows[:, :, :2]))
+    return Shapes(rows, np.nan_to_num(xywh, posinf=0, neginf=0))
 
 
-def _masks(given: Any, what: str) -> tuple[Array, Runs]:
+def masks_of(given: Any, what: str) -> Shapes:
+    """From one or more bitmaps, or RLE dicts."""
+    from boxscore.evaluator.overlap.runs import Runs
     from boxscore.evaluator.streaming.bitmaps import rles_of
 
     if isinstance(given, list | tuple) and isinstance(given[0], Mapping):
@@ -61,10 +55,11 @@ def _masks(given: Any, what: str) -> tuple[Array, Runs]:
     runs, is_broken = Runs.of(rles)
     if is_broken.any():
         raise InputError(f"The runs of a mask among the {what} do not fit its size. Mend it.")
-    return objects(rles), runs
+    height, width = rles[0]["size"]
+    return Shapes(objects(rles), to_xywh(runs.extents, "xyxy"), runs.areas, (width, height))
 
 
-def _keypoints(given: Array, what: str) -> Floats:
+def keypoints_of(given: Array, what: str) -> Floats:
     """(N, K, 3). The third number of a predicted point is never read."""
     if given.ndim == 3 and given.size and given.dtype.kind in "fiu":
         if what == "predictions" and given.shape[2] in (2, 3):
@@ -74,7 +69,7 @@ def _keypoints(given: Array, what: str) -> Floats:
     raise InputError(f"The {what}' keypoints must be N x K x 3 (x, y, flag), not {given.shape}.")
 
 
-def _corners(given: Array, what: str) -> Floats:
+def _corners_of(given: Array, what: str) -> Floats:
     """(N, 4, 2)."""
     if given.dtype.kind not in "fiu" or given.shape[1:] not in ((5,), (8,), (4, 2)):
         raise InputError(
@@ -88,15 +83,34 @@ def _corners(given: Array, what: str) -> Floats:
         return RotatedBoxes.of_obb(numbers).rows
 
 
-def attached(boxes: Boxes, columns: Columns, is_broken: Bools) -> Boxes:
-    """The objects with the shapes in `columns`. Those that are broken can match nothing."""
+def _are_finite(points: Floats) -> Bools:
+    return np.asarray((np.abs(points) <= limits.MAGNITUDE).all(axis=(1, 2)))
+
+
+def with_shapes(boxes: Boxes, columns: Columns) -> Boxes:
+    """The objects with whichever shapes a side's `columns` hold."""
     if "masks" in columns:
-        masks = columns["masks"].copy()
-        sizes = [mask["size"] for mask in masks[is_broken]]
-        masks[is_broken] = objects([{"size": [h, w], "counts": [h * w]} for h, w in sizes])
-        return replace(boxes, masks=Masks(masks))
-    key = "keypoints" if "keypoints" in columns else "rotated_boxes"
-    points = np.where(is_broken[:, None, None], limits.MAGNITUDE, columns[key])
-    if key == "keypoints":
-        return replace(boxes, keypoints=Keypoints(points))
-    return replace(boxes, rotated=RotatedBoxes(points))
+        return replace(boxes, masks=Masks(columns["masks"]))
+    if "keypoints" in columns:
+        return replace(boxes, keypoints=Keypoints(columns["keypoints"]))
+    if "rotated_boxes" in columns:
+        return replace(boxes, rotated=RotatedBoxes(columns["rotated_boxes"]))
+    return boxes
+
+
+def have_finite_points(boxes: Boxes) -> Bools:
+    """(N,)."""
+    points = boxes.keypoints or boxes.rotated
+    return _are_finite(points.rows) if points else np.ones(len(boxes), bool)
+
+
+def matching_nothing(boxes: Boxes, chosen: Bools) -> Boxes:
+    """The `chosen` objects get an empty box and mask, and points that are far away."""
+    shapes: dict[str, Any] = {name: type(s)(s.rows.copy()) for name, s in boxes.shapes.items()}
+    for name, column in shapes.items():
+        if name == "masks":
+            sizes = [mask["size"] for mask in column.rows[chosen]]
+            column.rows[chosen] = objects([{"size": [h, w], "counts": [h * w]} for h, w in sizes])
+        else:
+            column.rows[chosen] = limits.MAGNITUDE
+    return replace(boxes, xywh=np.where(chosen[:, None], 0, boxes.xywh), **shapes)

@@ -170,3 +170,25 @@ def test_padding_and_another_spelling_of_iscrowd():
     target = {"boxes": boxes, "labels": [1, 1, -1], "is_crowd": [0, 1, 0]}
     result = fed([{"boxes": boxes[:1], "labels": [1], "scores": [0.9]}], [target]).compute()
     assert (result.metrics["AP"], "padding" in result.notes[0]) == (pytest.approx(1), True)
+
+
+@pytest.mark.parametrize(("rule", "shift"), [("id-1", 1), ("id", 0), ("id+1", -1)])
+def test_names_from_0_with_a_rule_for_the_labels(rule, shift):
+    predictions, targets = batches(labels=lambda labels: labels + shift)
+    evaluator = fed(predictions, targets, names=["background", *NAMES], match_classes=rule)
+    assert evaluator.compute().metrics["AP"] == pytest.approx(EXPECTED)
+
+
+@pytest.mark.parametrize("names", [None, ["background", "cat"]])
+def test_a_one_class_model_that_predicts_only_background(names):
+    predictions, targets = batches(labels=np.zeros_like)
+    targets = [target | {"labels": np.ones_like(target["labels"])} for target in targets]
+    result = fed(predictions, targets, names=names).compute()
+    assert result.metrics["AP"] == 0
+    assert "Scored as it stands" in result.notes[0]
+
+
+def test_keys_that_play_no_part_are_noted():
+    predictions, targets = batches()
+    targets[-1]["crowd"] = np.zeros(len(targets[-1]["labels"]))
+    assert fed(predictions, targets).compute().notes == ["Made no use of 'crowd' in the targets."]

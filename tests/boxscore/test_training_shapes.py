@@ -144,5 +144,37 @@ def test_the_shapes_must_be_the_ones_asked_for():
         boxscore.Evaluator().update([record], [record])
     with pytest.raises(boxscore.InputError, match="with 'masks'"):
         boxscore.Evaluator(iou_type="segm").update([record], [record])
-    with pytest.raises(boxscore.InputError, match="in pixels"):
-        boxscore.Evaluator(iou_type="segm", box_format="cxcywhn")
+
+
+@pytest.mark.parametrize("source", ["orig_size", "sizes", "truth"])
+@pytest.mark.parametrize("iou_type", ["segm", "keypoints", "rotated"])
+def test_boxes_in_fractions_beside_shapes_in_pixels(iou_type, source):
+    scene = realistic(images=6, classes=2, size=(200, 170))
+    add_shapes = {"segm": with_masks, "keypoints": with_keypoints, "rotated": with_rotated_boxes}
+    truth, found = add_shapes[iou_type](scene)
+    predictions, targets = dicts_of((truth, found), iou_type)
+    for prediction in predictions:
+        prediction["boxes"] = [r["bbox"] for r in found if r["image_id"] == prediction["image_id"]]
+
+    def precision(box_format, **options):
+        evaluator = boxscore.Evaluator(iou_type=iou_type, box_format=box_format, **options)
+        evaluator.update(predictions, None if "truth" in options else targets)
+        return evaluator.compute().precision
+
+    options = {"sizes": {"sizes": (200, 170)}, "truth": {"truth": truth}}.get(source, {})
+    expected = precision("xywh", **options)
+    for record in predictions + targets:
+        x, y, w, h = (np.reshape(record["boxes"], (-1, 4)) / [200, 170, 200, 170]).T
+        record["boxes"] = np.column_stack([y, x, y + h, x + w])
+    if source == "orig_size" and iou_type != "segm":  # masks show their size
+        with pytest.raises(boxscore.InputError, match="Add an orig_size"):
+            precision("yxyxn")
+        targets = [target | {"orig_size": [170, 200]} for target in targets]
+    assert expected.max() > 0
+    np.testing.assert_array_equal(precision("yxyxn", **options), expected)
+
+
+def test_a_targets_shape_must_be_finite():
+    target = {"rotated_boxes": [[5, 5, np.nan, 2, 0]], "labels": [1]}
+    with pytest.raises(boxscore.InputError, match="must be finite"):
+        boxscore.Evaluator(iou_type="rotated").update([target | {"scores": [1]}], [target])

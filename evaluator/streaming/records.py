@@ -1,0 +1,177 @@
+"""Read a training loop's dicts, one an image, into a batch."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from boxscore.core.arrays import Array
+from boxscore.core.catalog import Id
+from boxscore.core.errors import InputError, quote
+from boxscore.core.shapes.boxes import BoxFormat, from_xywh
+from boxscore.core.spelling import spell
+from boxscore.evaluator.streaming.batches import OPTIONAL_KEYS, Batch, Side, Size, end_to_end
+from boxscore.evaluator.streaming.shapes import Shapes, shapes_of
+from boxscore.evaluator.streaming.tensors import as_array, as_image_id
+
+Record = Mapping[str, Any]
+SizeOf = Callable[[Id | None], Size | None]
+
+_REQUIRED_KEYS = {"predictions": ("boxes", "scores", "labels"), "targets": ("boxes", "labels")}
+_BOX_OPTIONS = {"predictions": "dt_box", "targets": "gt_box"}
+
+
+@dataclass(frozen=True)
+class RecordReader:
+    box_formats: Mapping[str, BoxFormat]  # of "predictions" and "targets"
+    shape_key: str | None
+
+    def stored_format(self, what: str) -> BoxFormat:
+        """Shapes are in pixels, so the boxes beside them are stored in pixels too."""
+        given = self.box_formats[what]
+        return given._replace(relative=False) if self.shape_key else given
+
+    def read(
+        self, predictions: Sequence[Record], targets: Sequence[Record] | None, size_of: SizeOf
+    ) -> Batch:
+        """`size_of` is asked about an image whose dicts do not show its size, if that is needed."""
+        if not all(hasattr(record, "get") for record in (*predictions, *(targets or ()))):
+            raise InputError("update() takes lists with one dict an image: boxes, labels, scores.")
+        if targets is not None and len(targets) != len(predictions):
+            raise InputError(
+                f"There are {len(predictions)} predictions for {len(targets)} targets."
+            )
+        pairs = list(zip(predictions, targets or predictions, strict=True))
+        ids = [_image_id(*pair) for pair in pairs]
+        sizes = [_size(t.get("orig_size", p.get("orig_size"))) for p, t in pairs]
+        given = {"targets": targets} if targets else {}
+        given["predictions"] = predictions
+        sides = {"targets": Side([0] * len(ids))}
+        for what, records in given.items():
+            if not self.shape_key:
+                sides[what] = side_of(records, what)
+                continue
+            shapes = _shapes(records, self.shape_key, what)
+            shown = [size or own.size for size, own in zip(sizes, shapes, strict=True)]
+            boxed = [
+                {**record, "boxes": self._pixels(record, own, what, size, id_, size_of)}
+                for record, own, size, id_ in zip(records, shapes, shown, ids, strict=True)
+            ]
+            sides[what] = _with_shapes(side_of(boxed, what), shapes, self.shape_key, what)
+            if targets:  # a truth that was read knows the sizes better than masks do
+                sizes = shown
+        return Batch(ids, sizes, sides["predictions"], sides["targets"])
+
+    def _pixels(
+        self,
+        record: Record,
+        shapes: Shapes,
+        what: str,
+        size: Size | None,
+        image_id: Id | None,
+        size_of: SizeOf,
+    ) -> Array:
+        """(N, 4): the record's boxes, or else the extents of its shapes."""
+        box_format = self.box_formats[what]
+        if "boxes" not in record:
+            return from_xywh(shapes.xywh, box_format.order)
+        [boxes] = _box_tables([record], what)
+        if not (box_format.relative and len(boxes)):
+            return boxes
+        refuse_pixels(boxes, box_format, what)
+        if not (size := size or size_of(image_id)):
+            raise InputError(
+                f"The {what}' boxes are fractions and their {self.shape_key} pixels, which needs "
+                f"each image's size. Add an orig_size (height, width), or pass {spell('sizes')}."
+            )
+        return boxes * np.tile(size[::-1] if box_format.order == "yxyx" else size, 2)
+
+
+def refuse_pixels(numbers: Array, box_format: BoxFormat, what: str) -> None:
+    """Of (N, 4) boxes that were only assumed to be fractions."""
+    order, option = box_format.order, _BOX_OPTIONS[what]
+    is_finite = np.isfinite(numbers).all(axis=1)
+    if not box_format.is_stated and is_finite.sum() > 3 and np.median(abs(numbers[is_finite])) > 8:
+        raise InputError(
+            f"The {what}' boxes, such as {numbers[0].tolist()}, look like pixels. Pass "
+            f"{spell(option, order)}, or {spell(option, order + 'n')} if they are fractions."
+        )
+
+
+def side_of(records: Sequence[Record], what: str) -> Side:
+    """All but the shapes of the "predictions" or the "targets"."""
+    required, keys = _REQUIRED_KEYS[what], frozenset[str]().union(*records)
+    try:
+        boxes = _box_tables(records, what)
+        arrays = {key: [as_array(record[key]) for record in records] for key in required[1:]}
+    except KeyError as error:
+        raise InputError(f"Each of the {what} needs {error}: {', '.join(required)}.") from None
+    counts = list(map(len, boxes))
+    if what == "targets":
+        if "is_crowd" in keys:
+            records = [{**r, "iscrowd": r["is_crowd"]} if "is_crowd" in r else r for r in records]
+            keys = keys - {"is_crowd"} | {"iscrowd"}
+        for key in OPTIONAL_KEYS.keys() & keys:
+            arrays[key] = [
+                as_array(record[key]) if key in record else np.full(count, OPTIONAL_KEYS[key][1])
+                for record, count in zip(records, counts, strict=True)
+            ]
+    for key, parts in arrays.items():
+        _require_counts(counts, [part.size for part in parts], key, what)
+    # Concatenating copies, so the caller is free to reuse its buffers.
+    columns = {key: np.concatenate(parts, axis=None) for key, parts in arrays.items()}
+    columns["boxes"] = np.concatenate(boxes)
+    return Side(counts, columns, keys - {*columns, "image_id", "orig_size"})
+
+
+def _box_tables(records: Sequence[Record], what: str) -> list[Array]:
+    boxes = [as_array(record["boxes"]) for record in records]
+    if all(box.shape[1:] == (4,) for box in boxes):
+        return boxes
+    if any(box.size and box.shape[-1:] != (4,) for box in boxes):
+        raise InputError(f"The {what}' boxes must be N x 4, not {[box.shape for box in boxes]}.")
+    return [box.reshape(-1, 4) for box in boxes]
+
+
+def _require_counts(counts: list[int], found: list[int], key: str, what: str) -> None:
+    if found != counts:
+        raise InputError(f"The {what} have {counts} boxes but {found} {key}.")
+
+
+def _shapes(records: Sequence[Record], key: str, what: str) -> list[Shapes]:
+    if not all(key in record for record in records):
+        raise InputError(f"Each of the {what} must be a dict with {key!r}.")
+    return [shapes_of(record[key], key, what) for record in records]
+
+
+def _with_shapes(side: Side, shapes: list[Shapes], key: str, what: str) -> Side:
+    _require_counts(side.counts, [len(own.rows) for own in shapes], key, what)
+    columns = dict(side.columns)
+    if any(side.counts):
+        columns[key] = end_to_end([own.rows for own in shapes if len(own.rows)], key)
+    if key == "masks" and what == "predictions":
+        columns["area"] = np.concatenate([own.area for own in shapes])
+    return Side(side.counts, columns, side.unused_keys - {key})
+
+
+def _image_id(prediction: Record, target: Record) -> Id | None:
+    predicted, other = prediction.get("image_id"), target.get("image_id")
+    if predicted is None or other is None or predicted is other:
+        given = other if predicted is None else predicted
+        return None if given is None else as_image_id(given)
+    if (image_id := as_image_id(predicted)) != as_image_id(other):
+        raise InputError(
+            f"A prediction for image {image_id!r} stands beside the target for "
+            f"{as_image_id(other)!r}."
+        )
+    return image_id
+
+
+def _size(height_and_width: Any) -> Size | None:
+    if height_and_width is None:
+        return None
+    sides = as_array(height_and_width)
+    if sides.size != 2 or sides.dtype.kind not in "fiu":
+        raise InputError(f"An orig_size is a height and a width, unlike {quote(height_and_width)}.")
+    return float(sides.flat[1]), float(sides.flat[0])
