@@ -12,7 +12,7 @@ from PIL import Image, ImageChops, ImageColor, ImageDraw, ImageFilter, ImageFont
 from boxscore.core.arrays import Floats, Ints
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError
-from boxscore.core.objects import Boxes
+from boxscore.core.objects import FLAGS, Boxes
 from boxscore.core.shapes.masks import bitmap_of
 from boxscore.render.style import font_files
 from boxscore.render.tables import printable
@@ -46,17 +46,17 @@ def draw_objects(
         if one.keypoints is not None:
             overlay.pose(one.keypoints.rows[0], skeletons[one.label[0]], colour)
     uses: Counter[tuple[str, str]] = Counter()
-    is_crowd = boxes.flagged("crowd").tolist()
     for row in order:
-        text = dataset.classes.names[boxes.label[row]][:60] + " (crowd)" * is_crowd[row]
+        text = dataset.classes.names[boxes.label[row]][:60]
+        text += "".join(f" ({flag})" for flag in FLAGS if boxes.flagged(flag)[row])
         uses[text, colours[row]] += 1
         if uses[text, colours[row]] <= _MOST_EQUAL_CAPTIONS:
             x, y = min(overlay.places(corners[row]), key=lambda place: place[::-1])  # the top one
             caption(picture, (x, y - CAPTION_HEIGHT), text, colours[row])
 
 
-def caption(picture: Image.Image, place: tuple[float, float], text: str, colour: str) -> None:
-    """White text on a coloured ground, moved so that it stays on the picture."""
+def caption(picture: Image.Image, place: tuple[float, float], text: str, colour: str) -> float:
+    """White text on a coloured ground, moved so that it stays on the picture. Gives its end."""
     pen, text = ImageDraw.Draw(picture), printable(text)
     font = _font(text.isascii())
     width = pen.textlength(text, font) + 4
@@ -64,6 +64,7 @@ def caption(picture: Image.Image, place: tuple[float, float], text: str, colour:
     y = max(min(place[1], picture.height - CAPTION_HEIGHT), 0)
     pen.rectangle((x, y, x + width, y + CAPTION_HEIGHT - 1), fill=colour)
     pen.text((x + 2, y), text, "white", font)
+    return x + width
 
 
 @cache
@@ -109,7 +110,7 @@ class _Overlay:
         """(K, 3) points. A hidden one is hollow, and an unlabelled one is left out."""
         places = self.places(keypoints[:, :2])
         labelled = {row: places[row] for row in np.flatnonzero(keypoints[:, 2] > 0).tolist()}
-        for start, end in _limbs(skeleton):
+        for start, end in limbs(skeleton):
             if start in labelled and end in labelled:
                 self._pen.line([labelled[start], labelled[end]], "white")
         is_hidden = (keypoints[:, 2] == 1) & (np.nan_to_num(keypoints[:, 2]) % 1 == 0).all()
@@ -122,7 +123,7 @@ def _tinted(colour: str) -> tuple[int, ...]:
     return (*ImageColor.getrgb(colour), _TINT)
 
 
-def _limbs(skeleton: Any) -> list[list[int]]:
+def limbs(skeleton: Any) -> list[list[int]]:
     """Pairs of points, counted from 0. COCO counts from 1, but a skeleton that has a 0 does not."""
     try:
         ends = np.array(skeleton, np.int64).reshape(-1, 2)
