@@ -28,8 +28,13 @@ class Destination:
     results_list: bool
 
     def folder(self) -> AbstractContextManager[Folder]:
-        overwrite, links = self.options.overwrite, self.options.link_images
-        return write_folder(self.path, self.job, self.inputs, overwrite=overwrite, links=links)
+        return write_folder(
+            self.path,
+            self.job,
+            self.inputs,
+            overwrite=self.options.overwrite,
+            pictures="linked" if self.options.link_images else "copied",
+        )
 
 
 def write_one_file_a_split(

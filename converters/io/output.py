@@ -5,6 +5,7 @@ import shutil
 import stat
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from typing import Literal, TypeVar
 
 from boxscore.converters.io.manifest import (
     MANIFEST,
@@ -17,8 +18,14 @@ from boxscore.converters.io.source import list_files
 from boxscore.converters.options import StrPath
 from boxscore.core.errors import InputError, counted, examples
 from boxscore.core.names.files import is_picture, suffix_of
-from boxscore.core.runtime.workers import map_each
+from boxscore.core.runtime.workers import map_batches
 from boxscore.core.spelling import spell
+
+Report = TypeVar("Report")
+# Whether a folder's pictures are boxscore's own work, or stand for the user's.
+Pictures = Literal["made", "copied", "linked"]
+
+_FILES_AT_ONCE = 200
 
 
 def write_file(
@@ -46,9 +53,9 @@ def write_file(
 class Folder:
     """A folder being written. Its files appear at the target only when all are done."""
 
-    def __init__(self, root: str, *, links: bool) -> None:
+    def __init__(self, root: str, pictures: Pictures) -> None:
         self.root = root
-        self._links = links
+        self.pictures = pictures
         self.notes: list[str] = []
         self._made: set[str] = set()
         self._digests: dict[str, str] = {}
@@ -67,22 +74,35 @@ class Folder:
 
     def add(self, name: str, original: str) -> None:
         """A copy of a file, or in a folder that takes links, a link to it."""
-        if self._links:
+        if self.pictures == "linked":
             os.symlink(os.path.realpath(original), self.path(name))
         else:
             shutil.copyfile(original, self.path(name))
 
-    def write_each(self, names: Sequence[str], content_of: Callable[[int], bytes]) -> None:
-        """Many files, whose names are known to differ. Helpers may share the work."""
+    def write_batches(
+        self, names: Sequence[str], contents_of: Callable[[slice], tuple[list[bytes], Report]]
+    ) -> list[Report]:
+        """Many files, whose names are known to differ. Helpers may share the work.
 
-        def write(number: int) -> str:
-            data = content_of(number)
-            with open(self.path(names[number]), "wb") as file:  # a failed helper may have begun it
-                file.write(data)
-            return digest_of(data)
+        `contents_of` gives the contents for a slice of the names, and a report to hand back.
+        """
 
-        digests = map_each(write, range(len(names)), "writing")
+        def write(numbers: Sequence[int]) -> tuple[list[str], Report]:
+            some = slice(numbers[0], numbers[-1] + 1)
+            contents, report = contents_of(some)
+            for name, data in zip(names[some], contents, strict=True):
+                with open(self.path(name), "wb") as file:  # a failed helper may have begun it
+                    file.write(data)
+            return list(map(digest_of, contents)), report
+
+        batches = map_batches(write, range(len(names)), "writing", _FILES_AT_ONCE)
+        digests = (digest for some, _ in batches for digest in some)
         self._digests.update(zip(names, digests, strict=True))
+        return [report for _, report in batches]
+
+    def write_each(self, names: Sequence[str], content_of: Callable[[int], bytes]) -> None:
+        numbers = range(len(names))
+        self.write_batches(names, lambda some: (list(map(content_of, numbers[some])), None))
 
     def digests(self) -> dict[str, str]:
         """Of every file in it, however it got there."""
@@ -99,7 +119,7 @@ def write_folder(
     inputs: Iterable[str] = (),
     *,
     overwrite: bool = False,
-    links: bool = False,
+    pictures: Pictures = "made",
 ) -> Iterator[Folder]:
     """Add files to a folder, all or none.
 
@@ -111,12 +131,12 @@ def write_folder(
     if exists and not os.path.isdir(target):
         raise InputError(f"{path} is a file. Name a folder to write.")
     with _staging(target if exists else os.path.dirname(target), path) as stage:
-        folder = Folder(os.path.join(stage, "new"), links=links)
+        folder = Folder(os.path.join(stage, "new"), pictures)
         os.mkdir(folder.root)
         yield folder
         written, manifest = folder.digests(), Manifest.of(target)
         earlier = manifest.files_of(job)
-        update = _Update(os.path.normpath(path), folder.root, written, earlier) if exists else None
+        update = _Update(os.path.normpath(path), folder, written, earlier) if exists else None
         kept = update.kept_pictures if update else {}
         folder.write(MANIFEST, manifest.with_job(job, written | kept).encode())
         if update is None:
@@ -133,7 +153,7 @@ class _Update:
     """What writing some files does to a folder that exists."""
 
     def __init__(
-        self, root: str, new: str, written: dict[str, str], earlier: dict[str, str]
+        self, root: str, new: Folder, written: dict[str, str], earlier: dict[str, str]
     ) -> None:
         self._root = root
         self._new = new
@@ -163,9 +183,9 @@ class _Update:
     def _last_copies(self, stale: Collection[str]) -> list[str]:
         """A copied picture may be the only one left, so it goes only if it has moved."""
         copies = [n for n in stale if is_picture(n) and not os.path.islink(self.path_of(n))]
-        if not copies:
+        if not copies or self._new.pictures == "made":
             return []
-        paths = (os.path.join(self._new, name) for name in self._written)
+        paths = (os.path.join(self._new.root, name) for name in self._written)
         contents = {*self._written.values(), *map(digest_of_file, filter(os.path.islink, paths))}
         return [name for name in copies if self._earlier[name] not in contents]
 
@@ -207,7 +227,9 @@ class _Update:
             raise InputError(f"{self.path_of(folders[0])} is a folder, where a file would go.")
         aside = [*self.displaced, *[MANIFEST] * os.path.lexists(self.path_of(MANIFEST))]
         moves = [(self.path_of(name), os.path.join(old, name)) for name in aside]
-        moves += [(os.path.join(self._new, n), self.path_of(n)) for n in (*self._changed, MANIFEST)]
+        moves += [
+            (os.path.join(self._new.root, n), self.path_of(n)) for n in (*self._changed, MANIFEST)
+        ]
         for folder in {os.path.dirname(destination) for _, destination in moves}:
             os.makedirs(folder, exist_ok=True)
         done = 0

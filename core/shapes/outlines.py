@@ -6,6 +6,7 @@ import numpy as np
 
 from boxscore.core.arrays import Floats
 from boxscore.core.shapes.masks import Rle, bitmap_of
+from boxscore.core.shapes.polygons import Polygons
 
 _MOST_COMPARED = 256  # of a ring's points, in the search for a short bridge
 
@@ -23,6 +24,23 @@ def traced(rle: Rle) -> list[Floats]:
     lines = contour_generator(z=window, line_type="Separate").lines(0.5)
     origin = np.array([left, top]) - 0.5  # the centre of the window's first pixel
     return [_corners(np.asarray(line)[:-1]) + origin for line in lines]
+
+
+def united(parts: list[Floats], size: Floats) -> list[Floats]:
+    """The parts, or their union's rings if they share a pixel, which one ring would leave out."""
+    from pycocotools import mask as coco_mask
+
+    if len(parts) < 2:
+        return parts
+    lows, highs = np.array([(part.min(axis=0), part.max(axis=0)) for part in parts]).swapaxes(0, 1)
+    meet = (lows[:, None] <= highs + 1).all(axis=2)  # with a margin for the filling's rounding
+    if (meet & meet.T).sum() == len(parts):  # each extent meets only itself
+        return parts
+    rles = list(filter(None, Polygons.of_arrays(parts).rles(np.tile(size, (len(parts), 1)))))
+    if len(rles) < len(parts):
+        return parts
+    union = coco_mask.merge(rles)
+    return traced(union) if sum(map(coco_mask.area, rles)) > coco_mask.area(union) else parts
 
 
 def _corners(ring: Floats) -> Floats:

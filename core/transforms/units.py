@@ -7,6 +7,7 @@ import numpy as np
 from boxscore.core.arrays import Bools, Floats
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError, counted, examples
+from boxscore.core.objects import Boxes
 from boxscore.core.shapes.boxes import with_extra_pixel
 from boxscore.core.shapes.column import Transform
 from boxscore.core.shapes.masks import Masks
@@ -62,6 +63,14 @@ def rescaled(dataset: Dataset, sizes: Floats) -> Dataset:
         return replace(dataset, images=replace(dataset.images, sizes=sizes))
     scale = np.divide(sizes, old, np.ones_like(old), where=dataset.images.sized[:, None])
     return dataset.transform(Transform(scale, sizes))
+
+
+def are_bare_outlines(boxes: Boxes) -> bool:
+    """Whether these are detections that came without boxes, and so have their outlines' areas."""
+    if not boxes.scored or np.isnan(boxes.column("area", np.nan)).any():
+        return False
+    outlines = boxes.masks or boxes.polygons
+    return bool(outlines and outlines.present.all())
 
 
 def with_areas(dataset: Dataset) -> Dataset:

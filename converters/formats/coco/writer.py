@@ -21,7 +21,8 @@ from boxscore.core.errors import InputError
 from boxscore.core.names.splits import usual_name
 from boxscore.core.objects import Boxes
 from boxscore.core.runtime.workers import map_batches
-from boxscore.core.transforms.units import require_sizes
+from boxscore.core.shapes.masks import Masks
+from boxscore.core.transforms.units import are_bare_outlines, require_sizes
 
 _OPTIONAL_NUMBERS = {"height": "height", "visibility": "vis_ratio", "occlusion": "occlusion"}
 
@@ -43,7 +44,10 @@ class Encoder:
     def __call__(self, split: str, dataset: Dataset) -> bytes:
         images, classes = dataset.images, dataset.classes
         if self._results_list or (dataset.boxes.scored and not images.named):
-            results = partial(_results, with_boxes=not _are_bare_masks(dataset.boxes))
+            # pycocotools would take the area of an added box, and fill size bands otherwise.
+            are_bare = are_bare_outlines(dataset.boxes)
+            dataset = _with_masks_alone(dataset) if are_bare else dataset
+            results = partial(_results, with_boxes=not are_bare)
             return _to_json(_encoded(dataset, images.coco_ids(), classes.coco_ids(), results))
         require_sizes(dataset, np.array(True), "COCO", can_waive=True)
         for what, catalog, ids in (
@@ -194,13 +198,14 @@ def _with_annotation_ids(dataset: Dataset) -> Dataset:
     return replace(dataset, boxes=boxes.with_columns(id=np.arange(1, len(boxes) + 1)))
 
 
-def _are_bare_masks(boxes: Boxes) -> bool:
-    """Whether detections came as masks alone, and so have their masks' areas.
-
-    pycocotools would take the area of a box that was added, and so fill its size bands otherwise.
-    """
-    has_areas = not np.isnan(boxes.column("area", np.nan)).any()
-    return bool(has_areas and boxes.masks and boxes.masks.present.all())
+def _with_masks_alone(dataset: Dataset) -> Dataset:
+    """pycocotools loads a result without a box only if its outline is a mask."""
+    boxes = dataset.boxes
+    if boxes.masks or not boxes.polygons:
+        return dataset
+    rles = boxes.polygons.rles(dataset.images.sizes[boxes.image])
+    masks = Masks(objects([rle and rle | {"counts": rle["counts"].decode()} for rle in rles]))
+    return replace(dataset, boxes=replace(boxes, masks=masks, polygons=None))
 
 
 def _results(boxes: Boxes, *, with_boxes: bool) -> list[dict[str, Any]]:

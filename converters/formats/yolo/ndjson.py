@@ -12,6 +12,7 @@ import numpy as np
 
 from boxscore.converters.formats.labelled_images import parse_each
 from boxscore.converters.formats.yolo.files import kpt_shape_in
+from boxscore.converters.formats.yolo.pose_settings import POSE_KEYS, with_pose_settings
 from boxscore.converters.formats.yolo.reader import dataset_of, for_task
 from boxscore.converters.formats.yolo.rows import Rows
 from boxscore.converters.io.decoding import load_json
@@ -26,7 +27,7 @@ from boxscore.core.errors import InputError
 from boxscore.core.transforms.splits import with_splits
 
 _HEADER_KEYS = (
-    *("type", "task", "class_names", "kpt_shape", "name", "description", "url", "path"),
+    *("type", "task", "class_names", *POSE_KEYS, "name", "description", "url", "path"),
     *("version", "bytes", "created_at", "updated_at"),
 )
 _IMAGE_KEYS = ("type", "file", "url", "width", "height", "split", "annotations")
@@ -76,4 +77,4 @@ def read(source: Source, options: ReadOptions) -> Dataset:
         for_task(header.get("task"), options),
         unused,
     )
-    return dataset.read_from([source.path])
+    return with_pose_settings(dataset, header).read_from([source.path])

@@ -15,9 +15,16 @@ from weakref import WeakKeyDictionary, proxy
 import numpy as np
 
 from boxscore.converters.building import build_dataset
-from boxscore.converters.formats.yolo.files import has_dota_labels, label_files, settings_file
+from boxscore.converters.formats.yolo.detection_settings import MASK_AREAS, as_first_given
+from boxscore.converters.formats.yolo.files import (
+    has_dota_labels,
+    label_files,
+    settings_file,
+)
+from boxscore.converters.formats.yolo.meaning import interpret
 from boxscore.converters.formats.yolo.pairing import Entry
-from boxscore.converters.formats.yolo.rows import Rows, interpret, read_rows
+from boxscore.converters.formats.yolo.pose_settings import with_pose_settings
+from boxscore.converters.formats.yolo.rows import Rows, read_rows
 from boxscore.converters.formats.yolo.scores import with_score_column
 from boxscore.converters.formats.yolo.tree import Tree
 from boxscore.converters.io.rows import (
@@ -33,7 +40,7 @@ from boxscore.converters.options import Names, ReadOptions
 from boxscore.converters.resolve.classes import name_classes
 from boxscore.converters.resolve.sizes import SIZE_TABLE, fill_sizes
 from boxscore.core import limits
-from boxscore.core.arrays import Ints, factorize_ints, objects
+from boxscore.core.arrays import Ints, factorize_ints
 from boxscore.core.catalog import Classes, Images, InSplit
 from boxscore.core.checks import LARGEST_FRACTION
 from boxscore.core.dataset import Dataset
@@ -110,14 +117,16 @@ def read(source: Source, options: ReadOptions) -> Dataset:
     )
     names = None if options.names is not None else tree.names(paths)
     options = replace(options, kpt_shape=options.kpt_shape or tree.kpt_shape())
-    options = for_task(tree.setting("task"), options)
+    options = for_task(tree.settings.get("task"), options)
     images = _images(entries, {} if options.split else tree.splits)
     dataset = dataset_of(rows, images, names, source.path, locate, options, tree.unused_settings())
-    dataset = _with_keypoint_names(dataset, tree.setting("kpt_names"))
+    dataset = with_pose_settings(dataset, tree.settings)
     tables = (child_named(folder, SIZE_TABLE) for folder in tree.nearby_folders())
-    if not dataset.images.pictures and (table := next(filter(None, tables), None)):
+    needs_sizes = not dataset.images.pictures or MASK_AREAS in tree.settings
+    if needs_sizes and (table := next(filter(None, tables), None)):
         dataset = fill_sizes(dataset, table, options.encoding, [entry.path for entry in entries])
         tree.files.append(table)
+    dataset = as_first_given(dataset, tree.settings) if dataset.boxes.scored else dataset
     of_splits = (entry.label for group in tree.splits.values() for entry in group)
     files = [*tree.files, *filter(None, of_splits if options.split else paths)]
     return dataset.read_from(files).with_provenance(orphans=orphans).noting(*tree.notes, *notes)
@@ -177,26 +186,6 @@ def dataset_of(
         return _clip_overshoot(dataset) if dataset.relative and not boxes.rotated else dataset
     is_open = not (options.box or boxes.polygons) and (rows.lengths == 6).all()
     return with_score_column(dataset, locate(0), options) if is_open else dataset
-
-
-def _with_keypoint_names(dataset: Dataset, kpt_names: object) -> Dataset:
-    """The settings give a list of names for each class, by its number or its name."""
-    if not kpt_names:
-        return dataset
-    classes, keypoints = dataset.classes, dataset.boxes.keypoints
-    given = {str(key): v for key, v in kpt_names.items()} if isinstance(kpt_names, dict) else {}
-    most = keypoints.rows.shape[1] if keypoints else limits.MAGNITUDE
-    lists = {
-        key: names
-        for key, names in given.items()
-        if isinstance(names, list) and len(names) <= most and set(map(type, names)) == {str}
-    }
-    keys = zip(classes.ids_or_blanks(), classes.names, strict=True)
-    column = [lists.get(str(id_)) or lists.get(name) for id_, name in keys]
-    if not any(column) or len(lists) < len(given):
-        return dataset.noting(f"{dataset.source}: made no use of 'kpt_names', which do not fit.")
-    attributes = {**classes.attributes, "keypoints": objects(column)}
-    return replace(dataset, classes=replace(classes, attributes=attributes))
 
 
 def _with_pictures(

@@ -1,19 +1,55 @@
-"""In six-column rows, Ultralytics puts the score last and other tools second."""
+"""What follows the shape in a YOLO row: a score, a track id, or both."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from boxscore.converters.formats.yolo.rows import ROUNDING, STATED_FORMATS
+from boxscore.converters.formats.yolo.rows import ROUNDING, STATED_FORMATS, Spans
 from boxscore.converters.options import SourceOptions
-from boxscore.core.arrays import Floats
+from boxscore.core.arrays import Bools, Floats
 from boxscore.core.dataset import Dataset
-from boxscore.core.errors import InputError
+from boxscore.core.errors import InputError, Locate, refuse_rows
 from boxscore.core.objects import Boxes
 from boxscore.core.provenance import Alternative
 from boxscore.core.shapes.boxes import from_xywh, to_xywh
 
 _CLEAR_OVERSHOOT = 0.02  # for each box, on average
+
+
+def _are_whole(numbers: Floats) -> Bools:
+    return np.asarray(np.isfinite(numbers) & (numbers == np.floor(numbers)))
+
+
+def without_track_ids(rows: Spans, pose_length: int | None) -> Spans:
+    """Tracking adds a whole number after the score."""
+    lengths, tails = rows.lengths, rows.tails
+    if pose_length and lengths.max(initial=0) >= pose_length:
+        is_scored, is_longer = lengths == pose_length + 1, lengths == pose_length + 2
+    else:
+        is_scored, is_longer = lengths % 2 == 0, (lengths % 2 == 1) & rows.are_long
+    is_tracked = is_longer & (tails >= 1) & _are_whole(tails)
+    return rows.shortened(is_tracked) if (is_tracked | is_scored).all() else rows
+
+
+def scores_of(
+    rows: Spans, has_tail: Bools, locate: Locate, options: SourceOptions
+) -> Floats | None:
+    """A number after the shape is a score, or in truth a track id."""
+    tails = rows.take(has_tail).tails
+    if not len(tails) or (
+        _are_whole(tails).all() and (options.role != "detections" or tails.max() > 1)
+    ):
+        return None
+    # Where the role does not say which kind of row is wrong, the rarer is the likelier.
+    are_wanted = {"truth": False, "detections": True}.get(options.role, has_tail.mean() >= 0.5)
+    is_odd = has_tail != are_wanted
+    if not has_tail.all():
+        refuse_rows(
+            is_odd,
+            lambda row: f"{locate(row)} has {'no' if are_wanted else 'a'} number after its shape.",
+            f"Either every row ends with a score or none does; compare {locate(is_odd.argmin())}.",
+        )
+    return tails
 
 
 def _overshoot(xywh: Floats) -> float:
@@ -39,7 +75,10 @@ def _reread(boxes: Boxes, score: Floats, numbers: Floats) -> Boxes:
 
 
 def with_score_column(dataset: Dataset, where: str, options: SourceOptions) -> Dataset:
-    """From rows read with the score last, take the order in which the boxes fit their images."""
+    """In six-column rows, Ultralytics puts the score last and other tools second.
+
+    From rows read with the score last, take the order in which the boxes fit their images.
+    """
     as_second = _score_to_second(dataset.boxes)
     last, second = _overshoot(dataset.boxes.xywh), _overshoot(as_second.xywh)
     note, doubt = f"In {dataset.source} the score stands second, before the box.", None

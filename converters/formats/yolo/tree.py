@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from boxscore.converters.formats.yolo.detection_settings import MASK_AREAS, NUMBERING
 from boxscore.converters.formats.yolo.files import (
     kpt_shape_in,
     label_files,
@@ -24,6 +25,7 @@ from boxscore.converters.formats.yolo.pairing import (
     pairing_keys,
     twin_of,
 )
+from boxscore.converters.formats.yolo.pose_settings import POSE_KEYS
 from boxscore.converters.io.decoding import read_text
 from boxscore.converters.io.rows import data_lines
 from boxscore.converters.io.source import Source, child_named, parent_of
@@ -38,17 +40,8 @@ from boxscore.core.spelling import spell
 
 _SPLIT_KEYS = ("train", "val", "valid", "validation", "test", "minival")
 _SETTINGS_KEYS = (
-    *(
-        *_SPLIT_KEYS,
-        "path",
-        "names",
-        "nc",
-        "task",
-        "kpt_shape",
-        "kpt_names",
-        "download",
-        "roboflow",
-    ),
+    *(*_SPLIT_KEYS, "path", "names", "nc", "task", "download", "roboflow"),
+    *(*POSE_KEYS, MASK_AREAS, NUMBERING),
     *("classes", "backup", "eval"),  # Darknet's
 )
 
@@ -130,11 +123,12 @@ class Tree:
         path, settings = self._settings
         return kpt_shape_in(settings, path)
 
-    def setting(self, key: str) -> object:
-        return self._settings[1].get(key)
+    @property
+    def settings(self) -> Mapping[str, object]:
+        return self._settings[1]
 
     def unused_settings(self) -> set[str]:
-        return unused_keys([self._settings[1]], _SETTINGS_KEYS)
+        return unused_keys([self.settings], _SETTINGS_KEYS)
 
     @cached_property
     def splits(self) -> dict[str, list[Entry]]:

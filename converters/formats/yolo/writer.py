@@ -1,61 +1,41 @@
 """Write an Ultralytics tree: data.yaml, labels/ and, on request, images/."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
+from itertools import pairwise
 
-import msgspec
 import numpy as np
 import yaml
 
 from boxscore.converters.formats.destination import (
     Destination,
     copy_pictures,
-    rows_by_image,
     safe_names,
     safe_part,
 )
+from boxscore.converters.formats.yolo.cells import CellsOf, box_cells
+from boxscore.converters.formats.yolo.detection_settings import NUMBERING
 from boxscore.converters.io.output import Folder
 from boxscore.converters.io.spreadsheet import csv_bytes
 from boxscore.converters.resolve.sizes import SIZE_TABLE, exif_orientation, picture_sizes
-from boxscore.core.arrays import Floats
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import counted
 from boxscore.core.names.files import without_picture_suffix
 from boxscore.core.names.splits import usual_name
-from boxscore.core.shapes.boxes import from_xywh
 from boxscore.core.shapes.column import Transform
 from boxscore.core.spelling import spell
 from boxscore.core.transforms.splits import WHOLE
 from boxscore.core.transforms.units import require_sizes
 
-# From a data set and the (N, 2) width and height by which to divide each object's shape, to the
-# text between each row's class and score, and notes.
-Cells = Callable[[Dataset, Floats], tuple[list[str], list[str]]]
-
-_DECIMALS = 12  # so that pixels come back to their seven decimals
 _NO_SPLITS = "With no splits, train and val are the same pictures, so val scores will be too high."
-
-
-def text_of(fractions: Floats) -> str:
-    """A shape's numbers, with spaces between. JSON's encoder is the fastest way to them."""
-    listed = msgspec.json.encode(fractions.round(_DECIMALS).ravel().tolist())
-    return listed[1:-1].replace(b",", b" ").decode()
-
-
-def box_cells(dataset: Dataset, units: Floats) -> tuple[list[str], list[str]]:
-    rows = _fractions(dataset, units).tolist()
-    return [f"{x:.13g} {y:.13g} {w:.13g} {h:.13g}" for x, y, w, h in rows], []
-
-
-def _fractions(dataset: Dataset, units: Floats) -> Floats:
-    return from_xywh(dataset.boxes.xywh, "cxcywh") / np.tile(units, 2)
 
 
 def write(
     splits: Mapping[str, Dataset],
     destination: Destination,
-    cells_of: Cells = box_cells,
+    cells_of: CellsOf = box_cells,
     task_settings: Mapping[str, object] | None = None,
 ) -> list[str]:
     notes: list[str] = []
@@ -75,6 +55,8 @@ def write(
                 settings[key if key not in settings else split] = f"images/{under}".rstrip("/")
             settings["names"] = dict(enumerate(dataset.classes.distinct_names()))
         settings["names"] = settings.pop("names")
+        if dataset.boxes.scored and not dataset.classes.named:
+            settings[NUMBERING] = dataset.classes.numbering
         settings |= task_settings or {}
         text = yaml.safe_dump(settings, allow_unicode=True, sort_keys=False)
         if WHOLE in splits and not splits[WHOLE].boxes.scored:
@@ -90,7 +72,7 @@ def write(
     if not destination.options.copy_images:
         notes.append(
             f"To train, put the pictures in {os.path.join(destination.path, 'images')}, or pass "
-            f"{spell('copy_images', True)}."
+            f"{spell('copy_images', True)} or {spell('link_images', True)}."
         )
     return notes + folder.notes
 
@@ -116,26 +98,44 @@ def _as_trainers_see_it(dataset: Dataset, notes: list[str]) -> Dataset:
     return dataset.transform(Transform(np.where(backwards, -1.0, 1.0), sizes, is_turned))
 
 
-def _write_labels(dataset: Dataset, names: list[str], folder: Folder, cells_of: Cells) -> list[str]:
+def _write_labels(
+    dataset: Dataset, names: list[str], folder: Folder, cells_of: CellsOf
+) -> list[str]:
     notes = []
     crowd = dataset.boxes.flagged("crowd")
     if crowd.any():
         notes.append(f"YOLO has no ignore regions: left out {counted(crowd.sum(), 'crowd box')}.")
-        dataset = replace(dataset, boxes=dataset.boxes.take(~crowd))
-    boxes, units = dataset.boxes, np.ones((len(dataset.boxes), 2))
-    if not dataset.relative:
-        require_sizes(dataset, dataset.has_boxes, "YOLO")
-        units = dataset.images.sizes[boxes.image]
-    numbers = _fractions(dataset, units)
-    if outside := int(((numbers < 0) | (numbers > 1)).any(axis=1).sum()):
-        notes.append(f"Trainers may reject {counted(outside, 'box')} far outside the image.")
     if dataset.inclusive:
         notes.append("YOLO cannot record that boxes hold VOC's extra pixel.")
-    lines, on_shapes = cells_of(dataset, units)
-    ends = [f" {score}\n" for score in boxes.score.tolist()] if boxes.scored else "\n" * len(boxes)
-    for row, (label, end) in enumerate(zip(boxes.label.tolist(), ends, strict=True)):
-        lines[row] = f"{label} {lines[row]}{end}"  # in place: polygons' text is large
-    rows = list(rows_by_image(dataset, lines))
+    rows = np.flatnonzero(~crowd)
+    rows = rows[np.argsort(dataset.boxes.image[rows], kind="stable")]
+    firsts = np.searchsorted(dataset.boxes.image[rows], np.arange(len(names) + 1))
+    if not dataset.relative:
+        require_sizes(dataset, np.diff(firsts) > 0, "YOLO")
+
+    def contents(images: slice) -> tuple[list[bytes], Counter[str]]:
+        """Polygons' text is large, so only that of some images exists at a time."""
+        cuts = firsts[images.start : images.stop + 1]
+        some = replace(dataset, boxes=dataset.boxes.take(rows[cuts[0] : cuts[-1]]))
+        lines, counts = _lines(some, cells_of)
+        spans = pairwise((cuts - cuts[0]).tolist())
+        return ["".join(lines[start:end]).encode() for start, end in spans], counts
+
     files = [f"labels/{without_picture_suffix(name)}.txt" for name in names]
-    folder.write_each(files, lambda image: "".join(rows[image]).encode())
-    return notes + on_shapes
+    counts = sum(folder.write_batches(files, contents), Counter[str]())
+    return notes + [note.format(counted(count, "object")) for note, count in counts.items()]
+
+
+def _lines(dataset: Dataset, cells_of: CellsOf) -> tuple[list[str], Counter[str]]:
+    """Each object's row, and how often each note applies."""
+    boxes = dataset.boxes
+    if not len(boxes):
+        return [], Counter()
+    units = np.ones((len(boxes), 2)) if dataset.relative else dataset.images.sizes[boxes.image]
+    cells = cells_of(dataset, units)
+    if not boxes.scored:
+        note = f"Trainers may reject {{}} outside the image; {spell('fix', True)} clips in convert."
+        cells.notes[note] = int(cells.is_outside.sum())
+    ends = [f" {score}\n" for score in boxes.score.tolist()] if boxes.scored else "\n" * len(boxes)
+    rows = zip(boxes.label.tolist(), cells.texts(), ends, strict=True)
+    return [f"{label} {text}{end}" for label, text, end in rows], cells.notes
