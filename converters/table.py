@@ -87,8 +87,8 @@ FORMATS = {
         _ALL_FLAGS | {"truncated"},
         is_folder=True,
     ),
-    "cvat": Format("CVAT XML 1.1, for images or for video", "cvat"),
-    "labelme": Format("LabelMe and X-AnyLabeling JSON, one file an image", "labelme"),
+    "cvat": Format("CVAT XML 1.1, for images or for video", "cvat.reader"),
+    "labelme": Format("LabelMe and X-AnyLabeling JSON, one file an image", "labelme.reader"),
     "label-studio": Format("Label Studio's JSON and JSON-MIN exports", "label_studio.reader"),
     "dota": Format(
         "DOTA's labelTxt, one file an image, or its Task1 results",

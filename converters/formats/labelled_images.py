@@ -1,13 +1,22 @@
 """Per-image labels, as annotation tools save them, gathered into a `Dataset`."""
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
-from typing import TypeVar
+from collections.abc import Callable, Collection, Iterable, Sequence
+from itertools import chain
+from typing import Any, TypeVar
 
+import msgspec
 import numpy as np
 
 from boxscore.converters.building import build_dataset
-from boxscore.converters.formats.labelled_shapes import Shape
+from boxscore.converters.formats.coco.packing import NOT_DECODED
+from boxscore.converters.formats.labelled_attributes import (
+    as_attributes,
+    columns_of,
+    take_flags,
+    take_reshaping,
+)
+from boxscore.converters.formats.labelled_shapes import LabelledImage, Shape
+from boxscore.converters.io.decoding import parse_json
 from boxscore.converters.io.rows import locate_in_files
 from boxscore.converters.options import ReadOptions
 from boxscore.converters.resolve.sizes import fixed_size
@@ -28,40 +37,16 @@ Item = TypeVar("Item")
 Parsed = TypeVar("Parsed")
 
 
-@dataclass
-class LabelledImage:
-    name: str
-    where: str  # for messages
-    size: tuple[float, float] = (np.nan, np.nan)
-    shapes: list[Shape] = field(default_factory=list)
-    skipped: list[str] = field(default_factory=list)  # the kinds of shape that have no box
-    split: str = ""
-    frame: int | None = None  # of a video, whose name `name` is until it is settled
-
-
-def with_keypoints(
-    owners: list[Shape], posed: Sequence[Shape], image: LabelledImage, options: ReadOptions
-) -> list[Shape]:
-    """One group's objects, with the keypoints of the shapes in `posed`."""
-    if not (owners and posed):
-        image.skipped += ["point not grouped with an object"] * len(posed)
-        return owners
-
-    from boxscore.converters.formats.labelled_keypoints import doubt_about, with_poses
-
-    doubt = doubt_about(owners, [shape.pose for shape in posed if shape.pose])
-    if doubt is None:
-        return [with_poses(owners[0], posed)]
-    if options.purpose.shapes:
-        raise InputError(
-            f"{image.where} has {doubt}. Group one object with one point of each name."
-        )
-    image.skipped += ["point in an unclear group"] * len(posed)  # no box depends on them
-    return owners
+def quick_json(text: str | msgspec.Raw, path: str) -> Any:
+    """The standard parser is slower, but takes NaN and names the line of an error."""
+    try:
+        return msgspec.json.decode(text)
+    except NOT_DECODED:
+        return parse_json(text if isinstance(text, str) else bytes(text).decode(), path)
 
 
 def parse_each(
-    parse: Callable[[Item], Parsed], items: Sequence[Item], where: Callable[[int], str]
+    parse: Callable[[Item], Parsed], items: Iterable[Item], where: Callable[[int], str]
 ) -> list[Parsed]:
     """Parse all the items, and report all the bad ones together."""
     parsed, problems = [], []
@@ -90,26 +75,36 @@ def gather(
     shapes = [shape for image in labelled for shape in image.shapes]
     counts = [len(image.shapes) for image in labelled]
     classes, label = tidy_classes([*(shape.label for shape in shapes), *declared_classes])
-    columns = {
-        "difficult": np.array([shape.difficult for shape in shapes], bool),
-        "crowd": np.array([shape.crowd for shape in shapes], bool),
-    }
+    described = {row: shape.attributes for row, shape in enumerate(shapes) if shape.attributes}
+    attributes = columns_of(described, len(shapes))
+    columns, unused = take_flags(attributes), {*unused, *take_reshaping(attributes)}
     scores = np.array([shape.score for shape in shapes], np.float64)
     if options.role == "detections" and not np.isnan(scores).all():
         columns["score"] = scores
     elif not np.isnan(scores).all():  # pre-labels that somebody has accepted are truth
-        unused = {*unused, "score"}
+        unused.add("score")
     sizes = np.array([image.size for image in labelled], np.float64).reshape(-1, 2)
-    images = Images([image.name for image in labelled], sizes=sizes)
+    of_images = columns_of(dict(enumerate(image.attributes for image in labelled)), len(labelled))
+    images = Images(
+        [image.name for image in labelled], attributes=as_attributes(of_images), sizes=sizes
+    )
     locate = locate_in_files(counts, lambda n, row: f"{labelled[n].where}, shape {row + 1}")
     image_rows = np.repeat(np.arange(len(labelled)), counts)
     drawn = {row: s for row, s in enumerate(shapes) if s.kind != "box" or s.parts}
     masks, notes = _masks(drawn, sizes[image_rows], locate, options)
+    if masks and "score" in columns:
+        columns["area"] = _areas_of_bare_masks(masks, drawn)
     label, keypoints = label[: len(shapes)], None
     if poses := {row: shape.pose for row, shape in drawn.items() if shape.pose}:
         from boxscore.converters.formats.labelled_keypoints import keypoint_columns
 
-        keypoints, classes, on_order = keypoint_columns(poses, label, classes, source)
+        keypoints, classes, on_order = keypoint_columns(
+            poses, label, classes, source, scored="score" in columns
+        )
+        if "score" not in columns and any(
+            joint.score is not None for pose in poses.values() for joint in pose.joints.values()
+        ):
+            unused.add("score")
         notes += on_order if options.purpose.shapes else []
     dataset = build_dataset(
         with_splits(images, [image.split for image in labelled]),
@@ -117,8 +112,9 @@ def gather(
         Boxes(
             image_rows,
             label,
-            np.array([extent(shape.points) for shape in shapes], np.float64).reshape(-1, 4),
+            _extents(shapes),
             columns,
+            as_attributes(attributes),
             masks=masks,
             polygons=_polygons(drawn, len(shapes)),
             rotated=_rotated(drawn, len(shapes)),
@@ -134,7 +130,25 @@ def gather(
     if skipped := [kind for image in labelled for kind in image.skipped]:
         kinds = examples(dict.fromkeys(skipped))
         notes.append(f"Left out {counted(len(skipped), 'shape')} with no box or no class: {kinds}.")
+    if adopted := sum(image.adopted for image in labelled):
+        notes.append(
+            f"Read {counted(adopted, 'point')} in no group as keypoints of the one box round each."
+        )
     return dataset.noting(*notes)
+
+
+def _extents(shapes: Sequence[Shape]) -> Floats:
+    """(N, 4) xyxy. Two corners may be any opposite ones."""
+    corners = (s.points if len(s.points) == 4 else extent(s.points) for s in shapes)
+    pairs = np.fromiter(chain.from_iterable(corners), np.float64).reshape(-1, 2, 2)
+    return np.hstack([np.minimum(pairs[:, 0], pairs[:, 1]), np.maximum(pairs[:, 0], pairs[:, 1])])
+
+
+def _areas_of_bare_masks(masks: Masks, drawn: dict[int, Shape]) -> Floats:
+    """As in pycocotools, a detection has its mask's area unless it comes with a box."""
+    areas = masks.area(np.empty((0, 4)), np.empty((0, 2)))
+    areas[[row for row, s in drawn.items() if s.parts_of("box") or s.parts_of("own box")]] = np.nan
+    return areas
 
 
 def _masks(

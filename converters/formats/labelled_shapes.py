@@ -1,32 +1,51 @@
-"""One shape as a labelling tool's user drew it, and the object that several of them make."""
+"""Shapes and images as a labelling tool has them: what its reader finds and its writer gets."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from boxscore.converters.formats.labelled_attributes import Values
 from boxscore.core.arrays import Ints
 from boxscore.core.names.classes import tidy
 from boxscore.core.shapes.boxes import rotated
 
-Kind = Literal["box", "polygon", "rotated", "mask", "keypoints"]
-Joint = tuple[float, float, int]  # x, y and COCO's flag
+# A skeleton can be an object by itself. Points are only ever some object's keypoints.
+Kind = Literal["box", "own box", "polygon", "rotated", "mask", "skeleton", "points"]
+
+# Ticked attributes by which boxscore's writers say what the tools have no word for.
+OWN_BOX = "bounding_box"  # this box is that of its group, whatever lies outside it
+QUADRILATERAL = "quadrilateral"  # this polygon is a rotated box that is no rectangle
 
 _ELLIPSE_POINTS = 72  # which stray from the curve by a thousandth of the radius
+
+
+class Joint(NamedTuple):
+    x: float
+    y: float
+    flag: int = 2  # COCO's: 0 unlabelled, 1 hidden, 2 visible
+    score: float | None = None
 
 
 class Skeleton(NamedTuple):
     names: tuple[str, ...]
     edges: tuple[tuple[int, int], ...] = ()  # places among the names, from 1
+    # The tool holds its user to one that is declared, but not to one that boxscore recorded
+    # beside the shapes. A list of points with no names is only counted.
+    origin: Literal["declared", "recorded", "counted"] = "declared"
+
+    @staticmethod
+    def counted(count: int) -> Skeleton:
+        return Skeleton(tuple(str(number + 1) for number in range(count)), (), "counted")
 
 
 class Pose(NamedTuple):
     joints: dict[str, Joint]
-    skeleton: Skeleton | None = None  # where the tool declares one
+    skeleton: Skeleton | None = None
 
 
 @dataclass(slots=True)
@@ -35,18 +54,20 @@ class Shape:
     points: list[float]  # x, y, x, y, ...; their extent is the box
     kind: Kind = "box"
     score: float | None = None
-    difficult: bool = False
-    crowd: bool = False
+    attributes: Values | None = None  # flags among them
     runs: Ints | None = None  # a mask's pixels; see labelled_masks.py
     pose: Pose | None = None
     group: object = None  # what it shares with the shapes that belong with it
     parts: Sequence[Shape] = ()  # of an object that was drawn as several shapes
 
-    def __post_init__(self) -> None:
-        if not isinstance(self.label, str | int) or not str(self.label).strip():
-            raise ValueError("a shape has no label")
-        self.label = str(self.label)
-        self.score = None if self.score is None else float(self.score)
+    def describe(self, attributes: Values) -> None:
+        """Take these attributes, of which some say what the shape is."""
+        if attributes.pop(OWN_BOX, None) is True and self.kind == "box":
+            self.kind = "own box"
+        is_marked = attributes.pop(QUADRILATERAL, None) is True
+        if is_marked and self.kind == "polygon" and len(self.points) == 8:
+            self.kind = "rotated"
+        self.attributes = attributes
 
     def parts_of(self, kind: Kind) -> list[Shape]:
         return [part for part in self.parts or [self] if part.kind == kind]
@@ -68,40 +89,50 @@ class Shape:
         return [part.points for part in self.parts_of("polygon") + turned]
 
 
-def groups_of(shapes: Sequence[Shape]) -> list[list[Shape]]:
-    """In the order of their first shapes. A shape in no group is a group of one."""
-    groups: dict[object, list[Shape]] = {}
-    for row, shape in enumerate(shapes):
-        groups.setdefault(row if shape.group is None else (shape.group,), []).append(shape)
-    return list(groups.values())
+@dataclass(slots=True)
+class LabelledImage:
+    name: str
+    where: str  # for messages
+    size: tuple[float, float] = (np.nan, np.nan)
+    shapes: list[Shape] = field(default_factory=list)
+    attributes: Values = field(default_factory=dict)
+    skipped: list[str] = field(default_factory=list)  # the kinds of shape that have no box
+    adopted: int = 0  # points that were given to an object for lying in its box
+    split: str = ""
+    frame: int | None = None  # of a video, whose name `name` is until it is settled
 
 
-def by_label(group: Sequence[Shape]) -> list[list[Shape]]:
-    labels: dict[str, list[Shape]] = {}
-    for shape in group:
-        labels.setdefault(shape.label, []).append(shape)
-    return list(labels.values())
+def label_of(given: object) -> str:
+    if not isinstance(given, str | int) or not str(given).strip():
+        raise ValueError("a shape has no label")
+    return str(given)
 
 
-def united(parts: Sequence[Shape]) -> Shape:
-    """One object of the first part's class, whose box goes round all the parts."""
-    if len(parts) == 1:
-        return parts[0]
-    return replace(
-        parts[0],
-        points=[number for part in parts for number in part.points],
-        score=max((part.score for part in parts if part.score is not None), default=None),
-        difficult=any(part.difficult for part in parts),
-        crowd=any(part.crowd for part in parts),
-        parts=parts,
-    )
-
-
-def keypoint(name: str, point: list[float], *, is_hidden: bool = False) -> Shape:
+def keypoint(name: str, point: list[float], is_hidden: bool, score: Any = None) -> Shape:
     x, y = point
-    shape = Shape(name, point, "keypoints")
-    shape.pose = Pose({tidy(shape.label): (x, y, 1 if is_hidden else 2)})
-    return shape
+    joint = Joint(x, y, 1 if is_hidden else 2, None if score is None else float(score))
+    return Shape(name, point, "points", pose=Pose({tidy(name): joint}))
+
+
+def skeletons_in(record: Any) -> dict[str, Skeleton]:
+    """By class, from what `skeletons_record` gave."""
+    return {
+        name: Skeleton(
+            tuple(map(label_of, entry["keypoints"])),
+            tuple((int(start), int(end)) for start, end in entry["skeleton"]),
+            "recorded",
+        )
+        for name, entry in (record or {}).items()
+    }
+
+
+def skeletons_record(shapes: Sequence[Shape]) -> dict[str, Any]:
+    """For the tools that keep no order of keypoints, but do keep keys that they do not know."""
+    return {
+        shape.label: {"keypoints": skeleton.names, "skeleton": skeleton.edges}
+        for shape in shapes
+        if shape.pose and (skeleton := shape.pose.skeleton)
+    }
 
 
 def flat_points(pairs: Any) -> list[float]:

@@ -204,7 +204,7 @@ def test_cvat_shapes_and_tracks(here):
         ("mask", 3, 4, 5, 6),
         ("polygon", 1, 2, 8, 6),
     ]
-    assert "'tag'" in boxscore.read("shapes.xml").notes[-1]
+    assert boxscore.read("shapes.xml").images.attributes["day"].tolist() == [True]
     assert boxes("video.xml") == [("frame_000000", "car", 1, 1, 4, 4)]
     assert len(boxscore.read("video.xml").images) == 3
 

@@ -5,7 +5,7 @@ from xml.sax.saxutils import escape
 import pytest
 
 import boxscore
-from tests.support.files import assert_mentions, boxes, make, refusal
+from tests.support.files import assert_mentions, boxes, load, make, refusal
 from tests.support.tool_files import (
     annotations,
     as_coco,
@@ -76,6 +76,16 @@ class TestCvat:
         assert "Left out" not in notes("v.xml")
         assert "without points" in notes(cvat(self.skeleton(points=gone)))
 
+    def test_single_points_are_named_and_several_are_counted(self):
+        points = '<points label="{}" points="{}" group_id="1" occluded="{}"/>'
+        path = cvat(self.BOX, points.format("paw", "70,40", 1), points.format("nose", "30,20", 0))
+        assert annotations(path)[0]["keypoints"] == [30, 20, 2, 70, 40, 1]
+        path = cvat(self.BOX, first := points.format("cat", "70,40;30,20", 0))
+        assert annotations(path)[0]["keypoints"] == [70, 40, 2, 30, 20, 2]
+        longer = (self.BOX + points.format("cat", "1,1;2,2;3,3", 0)).replace('id="1"', 'id="2"')
+        assert "number differs" in notes(path := cvat(self.BOX, first, longer))
+        assert [a.get("keypoints") for a in annotations(path)] == [None, None]
+
     def test_a_points_own_attributes_are_noted(self):
         point = '<points label="nose" points="1,2"><attribute name="wet">yes</attribute></points>'
         assert "'wet'" in notes(cvat(self.skeleton(points=point)))
@@ -129,11 +139,32 @@ class TestLabelMe:
         path = labelme(self.box(1), *(self.point(name, 1) for name in reversed(names)))
         assert categories(path)["cat"][0] == names
 
-    @pytest.mark.parametrize("group", [None, 5])
-    def test_a_stray_point_is_noted(self, group):
-        path = labelme(self.box(None), self.point("nose", group))
-        assert [a.get("keypoints") for a in annotations(path)] == [None]
+    def test_a_point_in_no_group_goes_to_the_one_box_round_it(self):
+        other = drawn("rectangle", (100, 10), (160, 50))
+        path = labelme(self.box(None), other, self.point("nose", None, 110))
+        assert [a["keypoints"] for a in annotations(path)] == [[0, 0, 0], [110, 20, 2]]
+        assert "Read 1 point in no group" in notes(path)
+
+    @pytest.mark.parametrize(
+        ("box_count", "points"),
+        [
+            (1, [("nose", 5)]),  # in a group of its own
+            (1, [("nose", None, 90)]),  # outside
+            (2, [("nose", None)]),
+            (1, [("nose", None), ("nose", None)]),
+            (1, [("cat", None)]),  # marks another cat
+        ],
+    )
+    def test_a_stray_point_is_noted(self, box_count, points):
+        path = labelme(*[self.box(None)] * box_count, *(self.point(*point) for point in points))
+        assert [a.get("keypoints") for a in annotations(path)] == [None] * box_count
         assert "not grouped" in notes(path)
+
+    def test_a_point_that_is_new_to_the_recorded_skeleton_comes_last(self):
+        path = labelme(self.box(1), self.point("ear", 1), self.point("nose", 1))
+        recorded = {"cat": {"keypoints": ["tail", "nose"], "skeleton": [[1, 2]]}}
+        make({path: load(path) | {"skeletons": recorded}})
+        assert categories(path) == {"cat": (["tail", "nose", "ear"], [[1, 2]])}
 
     def test_an_unclear_group_is_refused_unless_only_boxes_are_scored(self):
         path = labelme(self.box(1), self.box(1, "dog"), self.point("nose", 1))
@@ -171,6 +202,12 @@ class TestLabelStudio:
         assert categories(path) == {"cat": (["nose", "paw"], [])}
         assert "Left out 1 shape" in notes(path)
         assert "parentID" not in notes(path)
+
+    def test_json_min_has_no_parents_so_the_box_decides(self):
+        size = {"original_width": 200, "original_height": 100}
+        box, point = self.box("a")["value"] | size, self.point("paw", 15, "a")["value"] | size
+        make({"e.json": [{"id": 1, "image": "a.jpg", "box": [box], "points": [point]}]})
+        assert annotations("e.json")[0]["keypoints"] == [30, 20, 2]
 
     def test_another_regions_parent_is_noted(self):
         path = label_studio(self.box("a"), self.box("b", 50, parentID="a"))

@@ -10,15 +10,26 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import unquote
 
-from boxscore.converters.formats.label_studio.regions import BOX_KEYS, point_of, shape_of, track
-from boxscore.converters.formats.label_studio.tasks import Task, is_export, read_tasks
-from boxscore.converters.formats.labelled_images import (
-    LabelledImage,
-    gather,
-    parse_each,
-    with_keypoints,
+from boxscore.converters.formats.label_studio.answers import ANSWER_KEYS, SAME_OBJECT, values_of
+from boxscore.converters.formats.label_studio.regions import (
+    BOX_KEYS,
+    Size,
+    point_of,
+    shape_of,
+    track,
 )
-from boxscore.converters.formats.labelled_shapes import groups_of
+from boxscore.converters.formats.label_studio.tasks import (
+    Task,
+    is_export,
+    records_in,
+    targets_in,
+    task_of,
+)
+from boxscore.converters.formats.labelled_attributes import Values, are_plain
+from boxscore.converters.formats.labelled_groups import Grouping, assemble
+from boxscore.converters.formats.labelled_images import gather, parse_each
+from boxscore.converters.formats.labelled_shapes import LabelledImage, Shape, label_of, skeletons_in
+from boxscore.converters.io.decoding import read_text
 from boxscore.converters.io.source import Source
 from boxscore.converters.options import ReadOptions
 from boxscore.converters.resolve.pictures import pictures_for
@@ -31,18 +42,19 @@ from boxscore.core.names.files import clean_path, is_picture, is_video
 from boxscore.core.names.images import name_of_frame
 from boxscore.core.spelling import spell
 
+CONFIG_FILE = "label_config.xml"
+LOCAL_FILES = "/data/local-files/"
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-(?![0-9a-f]{4}-)")
 _SHAPES = ("rectangle", "polygon", "ellipse", "brush", "keypoint", "videorectangle")
-_VALUE_KEYS = (
+_VALUE_KEYS = {
     *(*BOX_KEYS, "points", "closed", "radiusX", "radiusY", "sequence", "framesCount", "duration"),
     *("labels", "rectanglelabels", "polygonlabels", "ellipselabels", "brushlabels"),
-    *("keypointlabels", "format", "rle"),
-)
-_RESULT_KEYS = (
+    *("keypointlabels", "format", "rle", "hidden"),
+}
+_RESULT_KEYS = {
     *("id", "type", "from_name", "to_name", "item_index", "origin", "score", "readonly", "hidden"),
-    *("parentID", "original_width", "original_height", "image_rotation"),
-    *(f"value.{key}" for key in _VALUE_KEYS),
-)
+    *("parentID", "original_width", "original_height", "image_rotation", "value"),
+}
 
 
 def recognises(source: Source, options: ReadOptions) -> bool:
@@ -51,22 +63,21 @@ def recognises(source: Source, options: ReadOptions) -> bool:
 
 def read(source: Source, options: ReadOptions) -> Dataset:
     paths = [source.path_of(name) for name in source.data_files("json")]
-    tasks = [task for path in paths for task in read_tasks(path, options)]
-    labelled = [task for task in tasks if task.results is not None]
-    project = _Project(options, {str(r.get("to_name")) for t in labelled for r in t.results or ()})
-    groups = parse_each(project.images, labelled, lambda row: labelled[row].where)
-    images = [image for group in groups for image in group]
+    project = _Project(options)
+    tasks = [task for path in paths for task in project.tasks_in(path)]
+    images = [image for task in tasks for image in task]
     _shorten_names(images, project.addresses, pictures_for(source, options))
     if len(project.in_fractions) > 1:
         raise InputError(f"{source.path} records only some images' sizes. {_give_sizes()}")
     dataset = gather(
         images, source.path, options, unused=project.unused, relative=True in project.in_fractions
     )
-    if skipped := len(tasks) - len(labelled):
+    if skipped := tasks.count([]):
         dataset = dataset.noting(
             f"Left out {counted(skipped, 'task')}, skipped or not yet labelled."
         )
-    return dataset.read_from(paths)
+    configs = (name for name in source.with_suffix("xml") if name.endswith(CONFIG_FILE))
+    return dataset.read_from([*paths, *map(source.path_of, configs)])
 
 
 def _give_sizes() -> str:
@@ -81,59 +92,109 @@ def _shorten_names(images: list[LabelledImage], addresses: set[str], folder: Sou
     }
     on_disk = {name.rpartition("/")[2] for name in folder.pictures} if folder else set()
     choices = [bare] if on_disk.intersection(bare.values()) else [original, bare]
+    choices.append({address: address.removeprefix(LOCAL_FILES) for address in addresses})
     short = next((names for names in choices if len(set(names.values())) == len(names)), {})
     for image in images:
         name = short.get(image.name, image.name)
         image.name = name if image.frame is None else name_of_frame(name, image.frame)
 
 
+@dataclass(slots=True)
+class _Region:
+    result: Any
+    names: list[str] | None  # with several labels, it is several objects
+    is_point: bool
+    attributes: Values
+
+    @property
+    def belongs_to_parent(self) -> bool:
+        return self.is_point or self.attributes.get(SAME_OBJECT) is True
+
+
+def _group_of(region: _Region, parents: set[Any]) -> object:
+    if region.belongs_to_parent:
+        return region.result.get("parentID") or None
+    return region.result["id"] if parents and region.result.get("id") in parents else None
+
+
 @dataclass
 class _Project:
     options: ReadOptions
-    targets: set[str]  # the names of the tags on which something was drawn
+    targets: set[str] = field(default_factory=set)  # the tags on which something was drawn
     addresses: set[str] = field(default_factory=set)
     unused: set[str] = field(default_factory=set)
     in_fractions: set[bool] = field(default_factory=set)
 
-    def images(self, task: Task) -> list[LabelledImage]:
-        shown, results = self._shown(task), task.results or []
+    def tasks_in(self, path: str) -> list[list[LabelledImage]]:
+        """Each task's images: none if it was skipped, or is not yet labelled."""
+
+        def where(row: int) -> str:
+            return f"{path}, task {row + 1}"
+
+        def images(numbered: tuple[int, Any]) -> list[LabelledImage]:
+            task = task_of(numbered[1], where(numbered[0]), self.options)
+            return [] if task.results is None else self._images(task, task.results)
+
+        text = read_text(path, self.options.encoding)
+        self.targets |= targets_in(text, path)
+        return parse_each(images, enumerate(records_in(text, path)), where)
+
+    def _images(self, task: Task, results: list[Any]) -> list[LabelledImage]:
+        shown = self._shown(task)
         self.addresses.update(address for addresses in shown.values() for address in addresses)
+        size = float(task.meta.get("width", "nan")), float(task.meta.get("height", "nan"))
+        attributes = {key: value for key, value in task.data.items() if key not in shown}
+        if lists := [key for key, value in attributes.items() if not are_plain([value])]:
+            self.unused |= unused_keys([{key: attributes.pop(key) for key in lists}], ())
         images = {
-            (key, page): LabelledImage(address, task.where)
+            (key, page): LabelledImage(address, task.where, size, attributes=dict(attributes))
             for key, addresses in shown.items()
             for page, address in enumerate(addresses)
         }
-        # With separate Rectangle and Labels controls, two results share one id.
-        labels = {r.get("id"): r["value"]["labels"] for r in results if r.get("type") == "labels"}
+        regions, answers = self._regions_and_answers(results)
+        for answer in answers:
+            for place, image in images.items():
+                if _is_about(answer, place, shown):
+                    image.attributes |= values_of(answer)
+        parents = {r.result.get("parentID") for r in regions if r.belongs_to_parent} - {None, ""}
         frames: dict[int, LabelledImage] = {}
-        for result in results:
-            kind = result["type"].strip().lower()
-            if kind.removesuffix("labels") in _SHAPES:
-                image, value = images[_place_of(result, shown, task)], result["value"]
-                names = value.get(kind) or value.get("labels") or labels.get(result.get("id"))
-                if not names and kind.startswith("keypoint"):
-                    image.skipped.append("point with no label")
-                    continue
-                if not names:
-                    raise InputError(f"{task.where} has a shape with no label. Label or delete it.")
-                self._add_shapes(result, names, image, frames)
-            elif "rectanglelabels" in result.get("value", ()):
-                raise ValueError(f"a box has the type {kind!r}")
-            elif kind != "labels":
-                self.unused.add(str(result.get("from_name") or kind))
+        for region in regions:
+            image = images[_place_of(region.result, shown, task)]
+            if region.names:
+                self._add_shapes(region, _group_of(region, parents), image, frames)
+            elif region.is_point:
+                image.skipped.append("point with no label")
+            else:
+                raise InputError(f"{task.where} has a shape with no label. Label or delete it.")
+        recorded = skeletons_in(task.meta.get("skeletons"))
         for image in images.values():
-            if any(shape.pose for shape in image.shapes):
-                self._give_points_to_parents(image)
+            assemble(image, Grouping(shares_points=True), self.options, recorded)
         return [frames[number] for number in sorted(frames)] or list(images.values())
 
-    def _give_points_to_parents(self, image: LabelledImage) -> None:
-        """A region that has several labels is several objects, and each gets the points."""
-        shapes = []
-        for group in groups_of(image.shapes):
-            points, parents = [s for s in group if s.pose], [s for s in group if not s.pose]
-            for owners in [[parent] for parent in parents] or [[]]:
-                shapes += with_keypoints(owners, points, image, self.options)
-        image.shapes = shapes
+    def _regions_and_answers(self, results: list[Any]) -> tuple[list[_Region], list[Any]]:
+        """Answers about a region, which have its id, go to it. The rest are about whole images."""
+        regions, others, answers = [], [], []
+        for result in results:
+            kind, value = result["type"].strip().lower(), result.get("value", {})
+            if kind.removesuffix("labels") in _SHAPES:
+                names = value.get(kind) or value.get("labels")
+                regions.append(_Region(result, names, kind.startswith("keypoint"), {}))
+            elif "rectanglelabels" in value:
+                raise ValueError(f"a box has the type {kind!r}")
+            else:
+                others.append((kind, result))
+        by_id = {region.result.get("id"): region for region in regions} if others else {}
+        for kind, result in others:
+            region = by_id.get(result.get("id"))
+            if kind == "labels" and region:  # with separate Rectangle and Labels controls
+                region.names = region.names or result["value"]["labels"]
+            elif kind not in ANSWER_KEYS:
+                self.unused.add(str(result.get("from_name") or kind))
+            elif region and "id" in result:
+                region.attributes |= values_of(result)
+            else:
+                answers.append(result)
+        return regions, answers
 
     def _shown(self, task: Task) -> dict[str, list[str]]:
         """The addresses of the pictures or video that were labelled, by their key in the data."""
@@ -146,7 +207,7 @@ class _Project:
         media = {k: v for k, v in texts.items() if is_picture(v[0]) or is_video(v[0])}
         keys = [key for key in texts if key in self.targets] or list(media) or list(texts)[:1]
         if len(keys) > 1 and not self.targets.issuperset(keys):
-            if self.targets == {"None"}:
+            if task.is_minimal:
                 raise InputError(
                     f"{task.where} has several pictures. Export it as JSON, not JSON-MIN."
                 )
@@ -159,42 +220,66 @@ class _Project:
             keys = ["image"]
         if not keys:
             raise InputError(f"{task.where} names no picture. Export it again.")
-        self.unused |= unused_keys([task.data], keys)
         return {key: texts[key] for key in keys}
 
     def _add_shapes(
-        self, result: Any, names: list[str], image: LabelledImage, frames: dict[int, LabelledImage]
+        self, region: _Region, group: object, image: LabelledImage, frames: dict[int, LabelledImage]
     ) -> None:
-        size = fixed_size(self.options.sizes)
+        result, value, score = region.result, region.result["value"], region.result.get("score")
+        size: Size
         if "original_width" in result:
             size = image.size = float(result["original_width"]), float(result["original_height"])
+        else:
+            size = fixed_size(self.options.sizes)
         self.in_fractions.add(size is None)
-        self.unused |= unused_keys([result], _RESULT_KEYS)
-        value, score = result["value"], result.get("score")
-        is_point = result["type"].strip().lower().startswith("keypoint")
-        if result.get("parentID") and not is_point:
+        if not (_RESULT_KEYS.issuperset(result) and _VALUE_KEYS.issuperset(value)):
+            self.unused |= unused_keys([result], _RESULT_KEYS)
+            self.unused |= unused_keys([value], _VALUE_KEYS, "value.")
+        if result.get("parentID") and not region.belongs_to_parent:
             self.unused.add("parentID")
+        attributes = {k: v for k, v in region.attributes.items() if k != SAME_OBJECT}
+        if region.is_point:
+            self.unused.update(f"{name} of a point" for name in attributes)
         places = [(image, value)]
         if "sequence" in value:
-            count = int(value.get("framesCount") or max(key["frame"] for key in value["sequence"]))
-            if count > limits.VIDEO_FRAMES:
-                raise InputError(
-                    f"{image.where} is beyond the limit of {limits.VIDEO_FRAMES:,} frames."
-                )
-            for number in range(len(frames) + 1, count + 1):
-                frames[number] = LabelledImage(image.name, image.where, frame=number)
-            places = [(frames[n], box) for n, box in track(value["sequence"], count)]
-        for target, region in places:
-            if size is None and (region.get("rotation") or "rle" in region):
-                what = "brush" if "rle" in region else "turned box"
+            places = _on_frames(value, image, frames)
+            attributes |= {"track_id": result["id"]} if "id" in result else {}
+        for target, drawn in places:
+            if size is None and (drawn.get("rotation") or "rle" in drawn):
+                what = "brush" if "rle" in drawn else "turned box"
                 raise InputError(f"{image.where} has a {what} and no size. {_give_sizes()}")
-            for name in names:
-                if shape := (point_of if is_point else shape_of)(name, region, size):
-                    shape.score = None if score is None or is_point else float(score)
-                    shape.group = result.get("parentID" if is_point else "id")
+            for name in map(label_of, region.names or ()):
+                if region.is_point:
+                    shape: Shape | None = point_of(name, drawn, size, score)
+                elif shape := shape_of(name, drawn, size):
+                    shape.score = None if score is None else float(score)
+                    if attributes:
+                        shape.describe(dict(attributes))
+                if shape:
+                    shape.group = group
                     target.shapes.append(shape)
                 else:
                     target.skipped.append("empty mask")
+
+
+def _on_frames(
+    value: Any, video: LabelledImage, frames: dict[int, LabelledImage]
+) -> list[tuple[LabelledImage, Any]]:
+    """A track's box on each frame. The video's frames are added to `frames`."""
+    count = int(value.get("framesCount") or max(key["frame"] for key in value["sequence"]))
+    if count > limits.VIDEO_FRAMES:
+        raise InputError(f"{video.where} is beyond the limit of {limits.VIDEO_FRAMES:,} frames.")
+    for number in range(len(frames) + 1, count + 1):
+        frames[number] = LabelledImage(
+            video.name, video.where, attributes=video.attributes, frame=number
+        )
+    return [(frames[number], box) for number, box in track(value["sequence"], count)]
+
+
+def _is_about(answer: Any, place: tuple[str, int], shown: dict[str, list[str]]) -> bool:
+    """An answer that names none of a task's pictures is about them all."""
+    (key, page), target = place, answer.get("to_name")
+    return (target == key or target not in shown) and answer.get("item_index") in (None, page)
 
 
 def _address(url: str) -> str:

@@ -10,24 +10,33 @@ from boxscore.converters.formats.labelled_shapes import (
     Shape,
     degrees_of,
     ellipse,
-    flat_points,
     keypoint,
 )
 from boxscore.core.shapes.boxes import outline, rotated
+from boxscore.core.shapes.column import PIXEL_DECIMALS
 
 BOX_KEYS = ("x", "y", "width", "height", "rotation")
+_FRACTION_DECIMALS = 12
 
 Size = tuple[float, float] | None  # without one, numbers come out as fractions
 
 
 def _scaled(size: Size, *pairs: Any) -> list[float]:
     width, height = size or (1.0, 1.0)
-    points = flat_points((float(x) * width / 100, float(y) * height / 100) for x, y in pairs)
-    return [round(number, 7 if size else 12) for number in points]
+    steps = 10.0 ** (PIXEL_DECIMALS if size else _FRACTION_DECIMALS)
+    across, down = width * steps / 100, height * steps / 100
+    points = []
+    for x, y in pairs:  # rounding to a whole number is quicker, and refuses NaN and infinity
+        points += round(float(x) * across) / steps, round(float(y) * down) / steps
+    if not points:
+        raise ValueError("a shape has no points")
+    return points
 
 
-def point_of(name: str, region: dict[str, Any], size: Size) -> Shape:
-    return keypoint(name, _scaled(size, (region["x"], region["y"])))
+def point_of(name: str, region: dict[str, Any], size: Size, score: Any) -> Shape:
+    """`hidden` is how Label Studio's own COCO import marks a point that cannot be seen."""
+    point = _scaled(size, (region["x"], region["y"]))
+    return keypoint(name, point, region.get("hidden") is True, score)
 
 
 def shape_of(label: str, region: dict[str, Any], size: Size) -> Shape | None:

@@ -1,12 +1,16 @@
 """Label Studio's exports, old and new, full and minimal, as one kind of task."""
 
 import re
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from boxscore.converters.formats.labelled_images import parse_each
-from boxscore.converters.io.decoding import parse_json, read_text
+import msgspec
+
+from boxscore.converters.formats.coco.packing import NOT_DECODED
+from boxscore.converters.formats.labelled_images import quick_json
+from boxscore.converters.io.decoding import parse_json
 from boxscore.converters.io.source import Source
-from boxscore.converters.options import LabelOptions, SourceOptions
+from boxscore.converters.options import SourceOptions
 from boxscore.core.errors import InputError
 
 _ANSWERS = ("annotations", "completions", "predictions")  # before release 1.0: completions
@@ -18,6 +22,7 @@ _GEOMETRY = {
     "radiusX": "ellipse",
     "points": "polygon",
     "height": "rectangle",
+    "keypointlabels": "keypoint",
 }
 
 
@@ -25,6 +30,8 @@ class Task(NamedTuple):
     where: str  # for messages
     data: dict[str, Any]
     results: list[dict[str, Any]] | None  # None if it was skipped, or is not yet labelled
+    meta: dict[str, Any]
+    is_minimal: bool = False  # from JSON-MIN, which does not say what a region was drawn on
 
 
 def is_export(file: Source) -> bool:
@@ -34,39 +41,46 @@ def is_export(file: Source) -> bool:
     if "data" in record and not record.keys().isdisjoint(_ANSWERS):
         return True
     return record.keys() >= set(_MINIMAL_KEYS) or bool(
-        "id" in record and re.search(r'"(rectangle|polygon|ellipse|brush)labels"', head)
+        "id" in record and re.search(r'"(rectangle|polygon|ellipse|brush|keypoint)labels"', head)
     )
 
 
-def read_tasks(path: str, options: LabelOptions) -> list[Task]:
-    content = parse_json(read_text(path, options.encoding), path)
-    records = content if isinstance(content, list) else [content]
-    [records] = parse_each(_as_full_export, [records], lambda _: path)
-    places = [f"{path}, task {number}" for number in range(1, len(records) + 1)]
-
-    def task(row: int) -> Task:
-        return Task(
-            places[row], dict(records[row]["data"]), _results(records[row], places[row], options)
-        )
-
-    return parse_each(task, range(len(records)), places.__getitem__)
+def targets_in(text: str, path: str) -> set[str]:
+    """The names of the tags on which something was drawn."""
+    quoted = set(re.findall(r'"to_name"\s*:\s*("[^"\\\n]*(?:\\.[^"\\\n]*)*")', text))
+    return {parse_json(name, path) for name in quoted}
 
 
-def _as_full_export(records: list[Any]) -> list[Any]:
-    tasks: dict[object, Any] = {}
+def records_in(text: str, path: str) -> Iterator[Any]:
+    """One for each task. They are decoded in turn, since together they take ten times their text.
+
+    JSON-MIN has a row an annotation, so there a task is a tuple of rows.
+    """
+    try:
+        undecoded = msgspec.json.decode(text, type=list[msgspec.Raw])
+        records: Iterable[Any] = (quick_json(raw, path) for raw in undecoded)
+    except NOT_DECODED:
+        content = parse_json(text, path)
+        records = content if isinstance(content, list) else [content]
+    minimal: dict[str, list[Any]] = {}
     for row, record in enumerate(records):
-        if isinstance(record.get("task"), dict):  # as cloud storage keeps an annotation
-            tasks[row] = {"data": record["task"]["data"], "annotations": [record]}
-        elif isinstance(record.get("data"), dict):
-            tasks[row] = record
-        else:  # JSON-MIN has a row an annotation
-            data: Any = {
-                k: v for k, v in record.items() if k not in _BOOKKEEPING and not _regions(v)
-            }
-            task = tasks.setdefault(str(record.get("id", row)), {"data": data, "annotations": []})
-            if record.get("annotation_id", "unstated") not in (None, ""):
-                task["annotations"].append({"result": _minimal_results(record)})
-    return list(tasks.values())
+        if isinstance(record, dict) and dict not in map(type, map(record.get, ("data", "task"))):
+            minimal.setdefault(str(record.get("id", row)), []).append(record)
+        else:
+            yield record
+    yield from map(tuple, minimal.values())
+
+
+def task_of(record: Any, where: str, options: SourceOptions) -> Task:
+    is_minimal = isinstance(record, tuple)
+    if is_minimal:
+        data = {k: v for k, v in record[0].items() if k not in _BOOKKEEPING and not _regions(v)}
+        rows = [row for row in record if row.get("annotation_id", "unstated") not in (None, "")]
+        record = {"data": data, "annotations": [{"result": _minimal_results(r)} for r in rows]}
+    elif isinstance(task := record.get("task"), dict):  # as cloud storage keeps an annotation
+        record = {"data": task["data"], "meta": task.get("meta"), "annotations": [record]}
+    results = _results(record, where, options)
+    return Task(where, record["data"], results, record.get("meta") or {}, is_minimal)
 
 
 def _regions(value: Any) -> list[dict[str, Any]]:
@@ -107,4 +121,4 @@ def _results(
             f"{where} was labelled {len(answers)} times. Mark one annotation as ground truth, "
             "or delete the others, and export again as JSON."
         )
-    return list(map(dict, answers[0]["result"])) if answers else None
+    return list(answers[0]["result"]) if answers else None

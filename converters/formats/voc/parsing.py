@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from boxscore.converters.io.decoding import read_xml
 from boxscore.converters.io.rows import flags_of, locate_in_files, parse_numbers
+from boxscore.converters.io.xml import read_xml
 from boxscore.converters.options import TextOptions
 from boxscore.converters.resolve.unread import is_blank
 from boxscore.core import limits

@@ -11,13 +11,14 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from dataclasses import replace
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from boxscore.converters.formats.cvat_shapes import ShapeReader, unused_attributes
-from boxscore.converters.formats.labelled_images import LabelledImage, gather, parse_each
-from boxscore.converters.io.decoding import read_xml
+from boxscore.converters.formats.cvat.shapes import ShapeReader, unused_attributes
+from boxscore.converters.formats.labelled_images import gather, parse_each
+from boxscore.converters.formats.labelled_shapes import LabelledImage
 from boxscore.converters.io.source import Source
+from boxscore.converters.io.xml import stream_xml
 from boxscore.converters.options import ReadOptions
 from boxscore.core import limits
 from boxscore.core.dataset import Dataset
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from lxml.etree import _Element as Element
 
 
+LABELS_FILE = "labels.json"  # for the tool's Raw editor; the XML has the same
 _IMAGE_ATTRIBUTES = frozenset(["id", "name", "width", "height", "subset", "task_id"])
 _TRACK_ATTRIBUTES = _IMAGE_ATTRIBUTES | {"label", "source", "group_id"}
 
@@ -42,25 +44,36 @@ def read(source: Source, options: ReadOptions) -> Dataset:
     if len(names) != 1:
         raise InputError(f"{source.path} must hold one CVAT file, not {examples(names)}.")
     path = source.path_of(names[0])
-    root = read_xml(path, options.encoding)
-    elements, shapes = root.findall("image"), ShapeReader(root, options)
+    shapes, lines, roots = ShapeReader(options), [], []
+
+    def image_elements() -> Iterator[Element]:
+        for element in stream_xml(path, options.encoding, "image"):
+            if element.getparent() is None:
+                roots.append(element)
+            else:
+                lines.append(element.sourceline)
+                yield element
+
     images = parse_each(
         lambda element: _image(element, path, shapes),
-        elements,
-        lambda row: f"{path}, line {elements[row].sourceline}",
+        image_elements(),
+        lambda row: f"{path}, line {lines[row]}",
     )
+    [root] = roots
     if root.find("track") is not None:
         [frames] = parse_each(lambda video: _frames(video, path, shapes), [root], lambda _: path)
         images += frames
     if {image.split for image in images} == {"default"}:
-        images = [replace(image, split="") for image in images]
-    shapes.unused |= {str(child.tag) for child in root} - {"version", "meta", "image", "track"}
+        for image in images:
+            image.split = ""
+    shapes.unused |= {str(child.tag) for child in root} - {"version", "meta", "track"}
     declared = [
         label.findtext("name") or ""
         for label in root.iterfind("meta/*/labels/label")
         if label.findtext("type") not in ("tag", "points", "polyline", "skeleton")
     ]
-    return gather(images, path, options, declared, unused=shapes.unused).read_from([path])
+    files = [path, *[source.path_of(LABELS_FILE)] * (LABELS_FILE in source.files)]
+    return gather(images, path, options, declared, unused=shapes.unused).read_from(files)
 
 
 def _image(element: Element, path: str, shapes: ShapeReader) -> LabelledImage:
@@ -68,10 +81,10 @@ def _image(element: Element, path: str, shapes: ShapeReader) -> LabelledImage:
     name = clean_path(str(element.attrib["name"]))
     image = LabelledImage(name, f"{path}, line {element.sourceline}", size)
     image.split = element.get("subset", "")
-    shapes.unused |= unused_attributes(element, _IMAGE_ATTRIBUTES)
-    for child in element:
-        shapes.add(image, child, child)
-    shapes.unite_groups(image)
+    shapes.unused |= unused_attributes(dict(element.items()), _IMAGE_ATTRIBUTES)
+    for child in element[:]:  # a slice is quicker than an iterator
+        shapes.add(image, child)
+    shapes.assemble(image)
     return image
 
 
@@ -102,10 +115,10 @@ def _frames(root: Element, path: str, shapes: ShapeReader) -> list[LabelledImage
             frame(split, number, task.findtext("id", ""))
     for track in root.iterfind("track"):
         split = (track.get("subset") or next(iter(ends))) if tasks else ""
-        shapes.unused |= {"track id"} | unused_attributes(track, _TRACK_ATTRIBUTES)
+        shapes.unused |= unused_attributes(dict(track.items()), _TRACK_ATTRIBUTES)
         for shape in (shape for shape in track if shape.get("outside") != "1"):
             image = frame(split, int(shape.attrib["frame"]), track.get("task_id", ""))
             shapes.add(image, shape, track)
     for image in frames.values():
-        shapes.unite_groups(image)
+        shapes.assemble(image)
     return [frames[key] for key in sorted(frames)]

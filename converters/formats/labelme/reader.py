@@ -7,22 +7,19 @@
 import math
 from typing import Any
 
-from boxscore.converters.formats.labelled_images import (
-    LabelledImage,
-    gather,
-    parse_each,
-    with_keypoints,
-)
+from boxscore.converters.formats.labelled_attributes import Values
+from boxscore.converters.formats.labelled_groups import Grouping, assemble
+from boxscore.converters.formats.labelled_images import gather, parse_each, quick_json
 from boxscore.converters.formats.labelled_shapes import (
+    LabelledImage,
     Shape,
-    by_label,
     ellipse,
     flat_points,
-    groups_of,
     keypoint,
-    united,
+    label_of,
+    skeletons_in,
 )
-from boxscore.converters.io.decoding import parse_json, read_text
+from boxscore.converters.io.decoding import read_text
 from boxscore.converters.io.source import Source
 from boxscore.converters.options import ReadOptions
 from boxscore.converters.resolve.unread import unused_keys
@@ -32,10 +29,19 @@ from boxscore.core.shapes.boxes import extent
 
 _ROTATED = ("rotation", "oriented_rectangle", "quadrilateral")
 _NO_CLASSES = ("__ignore__", "_background_")
-_FILE_KEYS = ("version", "shapes", "imagePath", "imageData", "imageWidth", "imageHeight")
-_SHAPE_KEYS = (
-    *("label", "points", "mask", "shape_type", "group_id", "score", "difficult", "flags.difficult"),
-    "direction",  # X-AnyLabeling's points are turned already
+_DESCRIBING_KEYS = ("flags", "attributes", "description")
+_FILE_KEYS = frozenset(
+    [
+        *("version", "shapes", "imagePath", "imageData", "imageWidth", "imageHeight", "skeletons"),
+        *("lineColor", "fillColor", *_DESCRIBING_KEYS),
+    ]
+)
+_SHAPE_KEYS = frozenset(
+    [
+        *("label", "points", "mask", "shape_type", "group_id", "score", "difficult"),
+        *("line_color", "fill_color", *_DESCRIBING_KEYS),
+        "direction",  # X-AnyLabeling's points are turned already
+    ]
 )
 
 
@@ -56,46 +62,51 @@ def read(source: Source, options: ReadOptions) -> Dataset:
 
 def _image(source: Source, name: str, options: ReadOptions, unused: set[str]) -> LabelledImage:
     path = source.path_of(name)
-    content = parse_json(read_text(path, options.encoding), path)
+    content = quick_json(read_text(path, options.encoding), path)
     # Files get renamed together with their pictures, so imagePath only gives the extension.
     picture = clean_path(content.get("imagePath") or "")
     suffix = "." + picture.rpartition(".")[2] if is_picture(picture) else ""
     size = float(content.get("imageWidth") or "nan"), float(content.get("imageHeight") or "nan")
     stem = without_suffix(name)
     image = LabelledImage(stem if is_picture(stem) else stem + suffix, path, size)
-    unused |= unused_keys([content], _FILE_KEYS) | unused_keys(content["shapes"], _SHAPE_KEYS)
+    image.attributes = _attributes(content)
+    if not _FILE_KEYS.issuperset(content):
+        unused |= unused_keys([content], _FILE_KEYS)
     for record in content["shapes"]:
         shape = _shape(record, unused)
         if isinstance(shape, str) or shape.label in _NO_CLASSES:
             image.skipped.append(shape if isinstance(shape, str) else shape.label)
-            continue
-        shape.group = record.get("group_id")
-        image.shapes.append(shape)
-    if any(shape.group is not None or shape.pose for shape in image.shapes):
-        image.shapes = [
-            s for group in groups_of(image.shapes) for s in _objects(group, image, options)
-        ]
+        else:
+            shape.group = record.get("group_id")
+            image.shapes.append(shape)
+    assemble(image, Grouping(unites_boxes=True), options, skeletons_in(content.get("skeletons")))
     return image
 
 
-def _objects(group: list[Shape], image: LabelledImage, options: ReadOptions) -> list[Shape]:
-    """A group's shapes of one label are one object, and its points that object's keypoints."""
-    owners = list(map(united, by_label([shape for shape in group if not shape.pose])))
-    return with_keypoints(owners, [shape for shape in group if shape.pose], image, options)
+def _attributes(record: dict[str, Any]) -> Values:
+    """LabelMe has flags and a description, and X-AnyLabeling `attributes` too."""
+    values = {**(record.get("flags") or {}), **(record.get("attributes") or {})}
+    for key in ("description", "difficult"):
+        if record.get(key):
+            values[key] = record[key]
+    return values
 
 
 def _shape(record: dict[str, Any], unused: set[str]) -> Shape | str:
     """The shape, or the words for what it is if it makes no object."""
+    if not _SHAPE_KEYS.issuperset(record):
+        unused |= unused_keys([record], _SHAPE_KEYS)
     kind: str = (record.get("shape_type") or "polygon").strip().lower()
-    score = record.get("score")
-    is_difficult = bool(record.get("difficult") or (record.get("flags") or {}).get("difficult"))
+    score, attributes = record.get("score"), _attributes(record)
     if kind == "point":
-        if score is not None:
-            unused.add("score of a point")
-        return keypoint(record["label"], flat_points(record["points"]), is_hidden=is_difficult)
+        unused |= {f"{name} of a point" for name in unused_keys([attributes], ["difficult"])}
+        is_hidden = bool(attributes.get("difficult"))
+        return keypoint(label_of(record["label"]), flat_points(record["points"]), is_hidden, score)
     shape = _geometry(kind, record, unused)
     if isinstance(shape, Shape):
-        shape.score, shape.difficult = None if score is None else float(score), is_difficult
+        shape.score = None if score is None else float(score)
+        if attributes:
+            shape.describe(attributes)
     return shape
 
 
@@ -104,7 +115,7 @@ def _geometry(kind: str, record: dict[str, Any], unused: set[str]) -> Shape | st
         return kind
     if kind not in (*_ROTATED, "polygon", "rectangle", "circle", "mask", "cuboid"):
         raise ValueError(f"{kind!r} is no shape_type")
-    label, points = record["label"], flat_points(record["points"])
+    label, points = label_of(record["label"]), flat_points(record["points"])
     if kind == "mask":
         return _mask(label, points, record.get("mask"), unused)
     if record.get("mask"):

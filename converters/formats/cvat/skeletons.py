@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 import re
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from boxscore.converters.formats.labelled_shapes import Joint, Pose, Shape, Skeleton, flat_points
@@ -38,7 +39,12 @@ def _tags(svg: str, tag: str) -> list[dict[str, str]]:
     ]
 
 
-def skeleton_shape(element: Element, label: str, skeleton: Skeleton | None) -> Shape | None:
+def skeleton_shape(
+    element: Element,
+    label: str,
+    skeleton: Skeleton | None,
+    scores: Mapping[str | None, float | None],
+) -> Shape | None:
     """Its box goes round its labelled points. None if it has none."""
     joints: dict[str, Joint] = {}
     for point in element.iterfind("points"):
@@ -46,9 +52,9 @@ def skeleton_shape(element: Element, label: str, skeleton: Skeleton | None) -> S
         if name in joints:
             raise ValueError(f"a skeleton has two points named {name!r}")
         if point.get("outside") == "1":
-            joints[name] = 0, 0, 0
+            joints[name] = Joint(0, 0, 0)
         else:
             x, y = flat_points([str(point.attrib["points"]).split(",")])
-            joints[name] = x, y, 1 if point.get("occluded") == "1" else 2
-    points = [number for x, y, flag in joints.values() if flag for number in (x, y)]
-    return Shape(label, points, "keypoints", pose=Pose(joints, skeleton)) if points else None
+            joints[name] = Joint(x, y, 1 if point.get("occluded") == "1" else 2, scores[name])
+    points = [number for x, y, flag, _ in joints.values() if flag for number in (x, y)]
+    return Shape(label, points, "skeleton", pose=Pose(joints, skeleton)) if points else None

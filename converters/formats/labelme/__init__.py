@@ -1,0 +1,1 @@
+"""LabelMe's and X-AnyLabeling's JSON."""
