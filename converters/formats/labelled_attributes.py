@@ -100,7 +100,9 @@ def flattened(attributes: Columns) -> Iterator[tuple[str, list[Any]]]:
     """Each attribute's values, with None for none. Those under `attributes` come by themselves."""
     columns = {name: column.tolist() for name, column in attributes.items()}
     if _NESTED in columns and all(isinstance(v, dict) or _is_none(v) for v in columns[_NESTED]):
-        nested = [{} if _is_none(record) else record for record in columns.pop(_NESTED)]
+        nested: list[Values] = [
+            {} if _is_none(record) else record for record in columns.pop(_NESTED)
+        ]
         for name in dict.fromkeys(name for record in nested for name in record):
             own = f"{_NESTED}.{name}" if name in columns else str(name)
             columns[own] = [record.get(name) for record in nested]

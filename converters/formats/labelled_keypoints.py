@@ -13,7 +13,6 @@ from boxscore.core.catalog import Classes
 from boxscore.core.errors import InputError, examples
 from boxscore.core.shapes.keypoints import Keypoints
 
-_MOST_KEYPOINTS = 2000  # of a class, each of whose objects gets a row that long
 _UNLABELLED = Joint(0, 0, 0)
 _PAIRED_JOINTS = ("eye", "ear", "shoulder", "elbow", "wrist", "hip", "knee", "ankle")
 _COCO_ORDER = ("nose", *(f"{s}_{joint}" for joint in _PAIRED_JOINTS for s in ("left", "right")))
@@ -75,8 +74,8 @@ def _skeleton_of(poses: Sequence[Pose], given: Collection[Skeleton], what: str) 
     if unknown and skeleton.origin != "recorded":
         raise InputError(f"{what} has keypoints that its skeleton lacks: {examples(unknown)}.")
     skeleton = skeleton._replace(names=skeleton.names + unknown)
-    if len(skeleton.names) > _MOST_KEYPOINTS:
-        raise InputError(f"{what} has more than the limit of {_MOST_KEYPOINTS:,} keypoint names.")
+    if len(skeleton.names) > limits.KEYPOINTS:
+        raise InputError(f"{what} has more than the limit of {limits.KEYPOINTS:,} keypoint names.")
     return skeleton
 
 

@@ -14,17 +14,14 @@ from boxscore.core.arrays import Array, Bools, Floats, Ints, objects
 from boxscore.core.shapes.masks import Masks, Rle
 from boxscore.core.shapes.polygons import Polygons
 
-# A few bytes can claim a window of any size, and unpacking it takes several bytes a pixel.
-_WINDOW_PIXELS = limits.MASK_PIXELS // 16 + 1
-_MOST_RUNS = _WINDOW_PIXELS // 32
-
 
 def check_window(width: int, height: int) -> None:
+    """A few bytes can claim a window of any size."""
     if not (0 < min(width, height) <= max(width, height) <= limits.MASK_SIDE):
         raise ValueError(f"a mask is {width}x{height}")
-    if width * height > _WINDOW_PIXELS:
+    if width * height > limits.MASK_WINDOW_PIXELS:
         raise ValueError(
-            f"a mask of {width}x{height} is beyond the limit of {_WINDOW_PIXELS:,} pixels"
+            f"a mask of {width}x{height} is beyond the limit of {limits.MASK_WINDOW_PIXELS:,} pixels"
         )
 
 
@@ -57,8 +54,8 @@ def mask_shape(label: str, window: Bools, left: int = 0, top: int = 0) -> Shape 
         return None
     columns = window[ys[0] : ys[-1] + 1, xs[0] : xs[-1] + 1].T
     edges = np.diff(columns, prepend=False, append=False)
-    if np.count_nonzero(edges) > 2 * _MOST_RUNS:
-        raise ValueError(f"a mask has more than the limit of {_MOST_RUNS:,} runs")
+    if np.count_nonzero(edges) > 2 * limits.MASK_RUNS:
+        raise ValueError(f"a mask has more than the limit of {limits.MASK_RUNS:,} runs")
     x, y = edges.nonzero()
     left, top = left + xs[0], top + ys[0]
     corners = left, top, left + columns.shape[0], top + columns.shape[1]

@@ -25,7 +25,7 @@ def _scaled(size: Size, *pairs: Any) -> list[float]:
     width, height = size or (1.0, 1.0)
     steps = 10.0 ** (PIXEL_DECIMALS if size else _FRACTION_DECIMALS)
     across, down = width * steps / 100, height * steps / 100
-    points = []
+    points: list[float] = []
     for x, y in pairs:  # rounding to a whole number is quicker, and refuses NaN and infinity
         points += round(float(x) * across) / steps, round(float(y) * down) / steps
     if not points:
