@@ -1,6 +1,7 @@
 """Array types, and the few array idioms that several modules need."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -75,6 +76,25 @@ def counting_up(counts: Ints, starts: Ints | int = 0) -> Ints:
     numbers = np.repeat(starts + counts - np.cumsum(counts), counts)
     numbers += np.arange(len(numbers))
     return numbers
+
+
+def spans(sizes: Ints, at_once: int) -> Iterator[tuple[int, int]]:
+    """Cut a row of items into spans whose sizes add up to about `at_once`."""
+    cuts = np.searchsorted(np.cumsum(sizes), np.arange(at_once, sizes.sum(), at_once))
+    return pairwise(dict.fromkeys([0, *cuts.tolist(), len(sizes)]))
+
+
+def firsts_of(counts: Ints) -> Ints:
+    """Where each of some consecutive stretches starts."""
+    return np.cumsum(counts) - counts
+
+
+def sums_of(values: Array, counts: Ints, dtype: type = np.int64) -> Array:
+    """The sums of consecutive stretches, which may be empty."""
+    sums: Array = np.zeros(len(counts), dtype)
+    filled = np.flatnonzero(counts)
+    sums[filled] = np.add.reduceat(values, firsts_of(counts)[filled], dtype=dtype)
+    return sums
 
 
 def take_rows(table: Array, rows: Array | slice) -> Array:

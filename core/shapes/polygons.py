@@ -1,47 +1,23 @@
 """Outlines. An object's polygon may have several parts, which are filled and united."""
 
-from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, islice, pairwise
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from itertools import chain
+from typing import Any, Self
 
 import msgspec
 import numpy as np
 
 from boxscore.core import limits
-from boxscore.core.arrays import Array, Floats, Ints, objects, run_starts
+from boxscore.core.arrays import Array, Floats, Ints, objects
 from boxscore.core.errors import InputError, quote
 from boxscore.core.runtime.workers import map_batches
 from boxscore.core.shapes.column import EncodedColumn, Transform
-from boxscore.core.shapes.masks import Rle
+from boxscore.core.shapes.masks import CompressedMasks, Rle
+from boxscore.core.shapes.rings import Rings
 
 BATCH = 2000  # objects
-
-
-class Rings(NamedTuple):
-    """All the parts of all the objects, end to end."""
-
-    points: Floats  # (P, 2)
-    point_counts: Ints  # (R,), for each ring
-    ring_counts: Ints  # (N,), for each object
-
-    @property
-    def owners(self) -> Ints:
-        """(P,): each point's object."""
-        return np.arange(len(self.ring_counts)).repeat(self.ring_counts).repeat(self.point_counts)
-
-    def bounds(self) -> Floats:
-        """(N, 4): each object's extent as xywh, NaN where it has no point."""
-        owners, bounds = self.owners, np.full((len(self.ring_counts), 4), np.nan)
-        starts = np.flatnonzero(run_starts(owners))
-        low, high = (each.reduceat(self.points, starts) for each in (np.minimum, np.maximum))
-        bounds[owners[starts]] = np.hstack([low, high - low])
-        return bounds
-
-    def by_object(self) -> Iterator[list[Floats]]:
-        """Each object's parts, as (P, 2) points."""
-        ends = [0, *np.cumsum(self.point_counts).tolist()]
-        parts = (self.points[start:end] for start, end in pairwise(ends))
-        return (list(islice(parts, count)) for count in self.ring_counts.tolist())
+_decode_regular = msgspec.json.Decoder(list[list[list[float]]]).decode
 
 
 class Polygons(EncodedColumn):
@@ -62,9 +38,8 @@ class Polygons(EncodedColumn):
     def quadrilaterals(self) -> Floats:
         """(N, 4, 2): the polygons that are one part of four points, and NaN for the others."""
         rings, corners = self.rings(), np.full((len(self), 4, 2), np.nan)
-        owners = rings.owners
-        has_four = (rings.ring_counts == 1) & (np.bincount(owners, minlength=len(self)) == 4)
-        corners[has_four] = rings.points[has_four[owners]].reshape(-1, 4, 2)
+        rows = np.flatnonzero((rings.ring_counts == 1) & (rings.object_point_counts == 4))
+        corners[rows] = rings.take(rows).points.reshape(-1, 4, 2)
         return corners
 
     def parts(self) -> list[list[list[float]]]:
@@ -72,6 +47,11 @@ class Polygons(EncodedColumn):
         return list(map(_parts, self.decoded()))
 
     def rings(self) -> Rings:
+        # Most are regular, and still JSON text. Those decode at once, far faster.
+        with suppress(TypeError, msgspec.DecodeError):
+            parts = _decode_regular(b"[%b]" % b",".join(self.rows.tolist()))
+            if not any(len(part) % 2 for part in chain.from_iterable(parts)):
+                return _rings_of(parts)
         return _rings_of(self.parts())
 
     def transform(self, transform: Transform) -> Self:
@@ -85,29 +65,22 @@ class Polygons(EncodedColumn):
     def bounds(self) -> Floats:
         return self.rings().bounds()
 
-    def rles(self, sizes: Floats) -> list[Rle | None]:
-        """Filled by pycocotools' rule on images of these (N, 2) sizes; None if a size is NaN."""
-        from pycocotools import mask as coco_mask
+    def masks(self, sizes: Floats) -> CompressedMasks:
+        """Filled by pycocotools' rule on images of these (N, 2) sizes; none if a size is NaN."""
+        from boxscore.core.shapes.filling import filled
 
-        # Filling walks the outline pixel by pixel, however far outside the image it runs.
-        parts = self.parts()
-        is_near = np.abs(_rings_of(parts).bounds()).max(axis=1) <= limits.MASK_SIDE
-        can_fill = is_near & ((sizes >= 1) & (sizes <= limits.MASK_SIDE)).all(axis=1)
-        can_fill &= sizes.prod(axis=1) <= limits.MASK_PIXELS
-        rles: list[Rle | None] = [None] * len(self)
-        for row in np.flatnonzero(can_fill).tolist():
-            width, height = map(round, sizes[row])
-            filled = [part for part in parts[row] if len(part) >= 6] or [[0.0] * 6]
-            each = coco_mask.frPyObjects(filled, height, width)
-            rles[row] = coco_mask.merge(each) if len(each) > 1 else each[0]
-        return rles
+        runs, is_filled = filled(self.rings(), sizes)
+        return CompressedMasks.of_runs(runs).only(is_filled)
+
+    def rles(self, sizes: Floats) -> list[Rle | None]:
+        return self.masks(sizes).rles()
 
     def area(self, xywh: Floats, sizes: Floats) -> Floats:
-        from pycocotools import mask as coco_mask
+        from boxscore.core.shapes.filling import filled
 
         def areas(rows: Ints) -> Floats:
-            rles = self.take(rows).rles(sizes[rows])
-            return np.array([rle and coco_mask.area(rle) for rle in rles], np.float64)
+            runs, is_filled = filled(self.take(rows).rings(), sizes[rows])
+            return np.where(is_filled, runs.areas, np.nan)
 
         return self._in_batches(areas)
 

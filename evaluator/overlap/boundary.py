@@ -7,8 +7,8 @@ import numpy as np
 
 from boxscore.core.arrays import Bools, Floats, Ints
 from boxscore.core.objects import Boxes
+from boxscore.core.shapes.runs import Runs
 from boxscore.evaluator.overlap.mask import MaskOverlap
-from boxscore.evaluator.overlap.runs import Runs
 
 _SHARE_OF_DIAGONAL = 0.02  # a boundary's thickness
 

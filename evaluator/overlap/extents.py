@@ -1,13 +1,12 @@
 """Pairs of shapes of any kind. Only those whose extents meet are measured."""
 
 from collections.abc import Callable, Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from boxscore.core import limits
-from boxscore.core.arrays import Array, Bools, Floats, Ints, counting_up
+from boxscore.core.arrays import Array, Bools, Floats, Ints, counting_up, spans
 from boxscore.core.errors import InputError
 from boxscore.evaluator.overlap.pairs import NO_PAIRS, Grouped, Pairs, rows_at
 
@@ -74,12 +73,6 @@ def _whole_groups(
             orders[0][starts[0][first] : starts[0][last]],
             orders[1][starts[1][first] : starts[1][last]],
         )
-
-
-def spans(sizes: Ints, at_once: int) -> Iterator[tuple[int, int]]:
-    """Cut a row of items into spans whose sizes add up to about `at_once`."""
-    cuts = np.searchsorted(np.cumsum(sizes), np.arange(at_once, sizes.sum(), at_once))
-    return pairwise(dict.fromkeys([0, *cuts.tolist(), len(sizes)]))
 
 
 def _meeting(

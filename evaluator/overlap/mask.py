@@ -8,14 +8,14 @@ import numpy as np
 from boxscore.core.arrays import Bools, Floats, Ints
 from boxscore.core.dataset import Dataset
 from boxscore.core.objects import Boxes
+from boxscore.core.shapes.runs import Runs
 from boxscore.core.spelling import spell
 from boxscore.core.transforms.units import require_sizes
 from boxscore.evaluator.overlap.extents import Comparison, iou, shape_pairs, shared_area
 from boxscore.evaluator.overlap.outlines import Outlines
 from boxscore.evaluator.overlap.pairs import FindPairs, Overlap
-from boxscore.evaluator.overlap.runs import Runs
 
-_MASKS_AT_ONCE = 512
+_MASKS_AT_ONCE = 2048
 
 
 @dataclass(frozen=True)
@@ -39,21 +39,21 @@ class MaskOverlap(Overlap):
         detection_rows: Ints,
         threshold: float,
     ) -> Comparison:
-        detected = detections.runs(detection_rows)
+        labelled = truths.runs(truth_rows)
+        extents, areas = detections.measures(detection_rows)
 
         def measure(t: Ints, d: Ints, covers: Bools) -> Floats:
-            needed, t = np.unique(t, return_inverse=True)
-            return self.ious(truths.runs(truth_rows[needed]), t, detected, d, covers, threshold)
+            shared = shared_area(labelled.extents[t], extents[d])
+            pairs = np.flatnonzero(iou(shared, labelled.areas[t], areas[d], covers) >= threshold)
+            needed, d = np.unique(d[pairs], return_inverse=True)
+            detected, ious = detections.runs(detection_rows[needed]), np.zeros(len(t))
+            ious[pairs] = self.ious(labelled, t[pairs], detected, d, covers[pairs], threshold)
+            return ious
 
-        return Comparison(truths.reach(truth_rows), detected.extents, measure)
+        return Comparison(labelled.extents, extents, measure)
 
     def ious(
         self, truths: Runs, t: Ints, detected: Runs, d: Ints, covers: Bools, threshold: float
     ) -> Floats:
-        """(P,), for the pairs `t` and `d`; 0 where extents and areas rule the threshold out."""
-        areas = truths.areas[t], detected.areas[d]
-        shared = shared_area(truths.extents[t], detected.extents[d])
-        is_open = iou(shared, *areas, covers) >= threshold
-        shared[~is_open] = 0
-        shared[is_open] = truths.shared_pixels(t[is_open], detected, d[is_open])
-        return iou(shared, *areas, covers)
+        """(P,), for the pairs `t` and `d`. Below the threshold they need not be exact."""
+        return iou(truths.shared_pixels(t, detected, d), truths.areas[t], detected.areas[d], covers)

@@ -4,15 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from boxscore.core.arrays import Ints, counting_up
+from boxscore.core.arrays import Ints, counting_up, spans
 from boxscore.core.dataset import Dataset
 from boxscore.core.objects import Boxes
 from boxscore.core.shapes.masks import Masks
-from boxscore.evaluator.overlap.extents import spans
+from boxscore.core.shapes.runs import Runs
 from boxscore.evaluator.overlap.mask import MaskOverlap
 from boxscore.evaluator.overlap.outlines import Outlines
 from boxscore.evaluator.overlap.pairs import FindPairs
-from boxscore.evaluator.overlap.runs import Runs
 
 _MASKS_AT_ONCE = 512
 

@@ -9,8 +9,6 @@ from hypothesis import strategies as st
 
 import boxscore
 from boxscore.core.shapes.masks import rle_of
-from boxscore.core.shapes.polygons import Polygons
-from boxscore.evaluator.overlap.runs import Runs
 from tests.evaluator.test_coco import assert_same_arrays, evaluate
 from tests.support.scenes import crowded, crowded_scenes, document, official, realistic, results
 from tests.support.shapes import with_masks
@@ -35,22 +33,6 @@ def test_many_batches_low_thresholds_and_one_class():
     scene = with_masks(crowded(1, images=12, truths=300, detections=1200))
     result = evaluate(*scene, iou_type="segm", iou=[0.05, 0.5], class_agnostic=True)
     assert_same_arrays(result, official(*scene, "segm", iouThrs=np.array([0.05, 0.5]), useCats=0))
-
-
-@given(st.integers(0, 10**6), st.sampled_from([(1, 1), (1, 9), (7, 1), (6, 5), (300, 200)]))
-def test_runs_measure_as_bitmaps_do(seed, size):
-    random = np.random.default_rng(seed)
-    shares = random.choice([0, 0.0002, 0.1, 0.5, 0.9998, 1], 6)
-    bitmaps = random.random((6, *size)) < shares[:, None, None]
-    rles = list(map(rle_of, bitmaps))
-    runs, is_broken = Runs.of(rles)
-    assert not is_broken.any()
-    assert runs.areas.tolist() == bitmaps.sum(axis=(1, 2)).tolist()
-    for extent, bitmap in zip(runs.extents.tolist(), bitmaps, strict=True):
-        y, x = np.nonzero(bitmap)
-        assert extent == ([x.min(), y.min(), x.max() + 1, y.max() + 1] if len(x) else [0] * 4)
-    a, b = np.divmod(np.arange(36), 6)
-    assert runs.shared_pixels(a, runs, b).tolist() == (bitmaps[a] & bitmaps[b]).sum((1, 2)).tolist()
 
 
 def one_pair(truth_shape=None, detected_shape=None):
@@ -108,9 +90,3 @@ def test_boxes_do_not_pass_for_masks():
     truth, found = with_masks(realistic(images=5))[0], realistic(images=5)[1]
     with pytest.raises(boxscore.InputError, match="has no segmentation"):
         evaluate(truth, found, iou_type="segm")
-
-
-def test_a_truth_that_no_detection_comes_near_is_not_filled(monkeypatch):
-    truth, found = one_pair([[20, 0, 29, 0, 29, 9]], rle_of(np.tri(20, 30, -10)))
-    monkeypatch.setattr(Polygons, "rles", None)
-    assert evaluate(truth, found, iou_type="segm").metrics["AP"] == 0

@@ -6,7 +6,8 @@ from boxscore.converters.formats.yolo.rows import Rows, Spans
 from boxscore.converters.options import SourceOptions
 from boxscore.core.arrays import Bools, Floats, counting_up
 from boxscore.core.errors import Locate, refuse_rows
-from boxscore.core.shapes.polygons import Polygons, Rings
+from boxscore.core.shapes.polygons import Polygons
+from boxscore.core.shapes.rings import Rings
 from boxscore.core.shapes.rotated import RotatedBoxes
 
 _NEIGHBOURS = 0.01  # of the image: two points of a speck's outline lie no further apart

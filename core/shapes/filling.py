@@ -1,0 +1,129 @@
+"""Polygons to runs of pixels: the very pixels that pycocotools fills.
+
+pycocotools walks each edge on a grid five times as fine as the pixels, and flips the mask wherever
+a step crosses the middle of a column. Here those steps are found without the walk.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from boxscore.core import limits
+from boxscore.core.arrays import Bools, Floats, Ints, counting_up, firsts_of, spans, sums_of
+from boxscore.core.shapes.rings import Rings
+from boxscore.core.shapes.runs import Runs
+
+_FLIPS_AT_ONCE = 1 << 16
+_FINE = 5
+_MIDDLE = 2  # a column's middle lies between this fine x and the next
+
+
+class _Edges(NamedTuple):
+    """(E,) each, on the fine grid. An edge starts at the end that is lower on its longer axis."""
+
+    x: Floats
+    y: Floats
+    slope: Floats  # of the shorter axis along the longer
+
+
+def filled(rings: Rings, image_sizes: Floats) -> tuple[Runs, Bools]:
+    """A mask for each object, on an image of its (N, 2) width and height.
+
+    Also (N,): which could be filled. The others, which are beyond the limits or lack a polygon or a
+    size, are empty.
+    """
+    point_counts, x = rings.object_point_counts, rings.points[:, 0]
+    flip_counts = point_counts + sums_of(np.abs(x - np.roll(x, 1)), point_counts, np.float64)
+    can_fill = (point_counts > 0) & (flip_counts <= limits.MASK_RUNS)
+    can_fill &= sums_of(np.abs(rings.points.ravel()) > limits.MASK_SIDE, 2 * point_counts) == 0
+    can_fill &= ((image_sizes >= 1) & (image_sizes <= limits.MASK_SIDE)).all(axis=1)
+    can_fill &= image_sizes.prod(axis=1) <= limits.MASK_PIXELS
+    sizes = np.where(can_fill[:, None], image_sizes[:, ::-1], 1).round().astype(np.int64)
+    if not can_fill.all():
+        rings = rings.take(np.flatnonzero(can_fill))._replace(
+            ring_counts=rings.ring_counts * can_fill
+        )
+    costs = np.where(can_fill, flip_counts, 0).astype(np.int64)
+    batches = [np.arange(*span) for span in spans(costs, _FLIPS_AT_ONCE)] or [np.arange(0)]
+    return Runs.concatenate([_filled(rings.take(rows), sizes[rows]) for rows in batches]), can_fill
+
+
+def _filled(rings: Rings, sizes: Ints) -> Runs:
+    ring_sizes = sizes.repeat(rings.ring_counts, axis=0)
+    # With the masks laid end to end, one sort puts all their flips in order.
+    ring_offsets, offsets = (firsts_of(s.prod(axis=1) + 1) for s in (ring_sizes, sizes))
+    flips = np.sort(_flips(rings, ring_sizes, ring_offsets))
+    starts, ends = flips[::2], flips[1::2]
+    if (rings.ring_counts != 1).any():  # an object's parts come to lie on one another
+        run_counts = np.diff(np.searchsorted(starts, ring_offsets), append=len(starts))
+        shifts = (ring_offsets - offsets.repeat(rings.ring_counts)).repeat(run_counts)
+        starts, ends = np.sort(starts - shifts), np.sort(ends - shifts)
+    starts, ends = _united(starts, ends)
+    counts = np.diff(np.searchsorted(starts, offsets), append=len(starts))
+    shifts = offsets.repeat(counts)
+    return Runs((starts - shifts).astype(np.int32), (ends - shifts).astype(np.int32), counts, sizes)
+
+
+def _fine_ends(rings: Rings) -> tuple[Floats, Floats]:
+    """(2, E) each: x and y of each edge's two ends."""
+    points = np.trunc(np.ascontiguousarray(rings.points.T) * _FINE + 0.5)
+    following, counts = np.arange(1, len(rings.points) + 1), rings.point_counts
+    following[np.cumsum(counts)[counts > 0] - 1] -= counts[counts > 0]
+    return points, points.take(following, axis=1)
+
+
+def _columns(x: Floats, other_x: Floats, widths: Ints) -> tuple[Ints, Ints]:
+    """The first column whose middle each edge crosses, and how many it crosses."""
+    first, stop = (
+        np.ceil((side(x, other_x) - _MIDDLE) / _FINE).clip(0, widths).astype(np.int64)
+        for side in (np.minimum, np.maximum)
+    )
+    return first, stop - first
+
+
+def _flips(rings: Rings, ring_sizes: Ints, ring_offsets: Ints) -> Ints:
+    start, end = _fine_ends(rings)
+    heights, widths = (side.repeat(rings.point_counts) for side in ring_sizes.T)
+    offsets = ring_offsets.repeat(rings.point_counts)
+    first_columns, column_counts = _columns(start[0], end[0], widths)
+    is_steep = np.abs(end[1] - start[1]) > np.abs(end[0] - start[0])
+
+    def of_kind(axis: int, crossing: Callable[[_Edges, Floats], Floats]) -> Ints:
+        edges = np.flatnonzero((is_steep == axis) & (column_counts > 0))
+        one, other, counts = start[:, edges], end[:, edges], column_counts[edges]
+        slope = (other[1 - axis] - one[1 - axis]) / (other[axis] - one[axis])
+        x, y = np.where(one[axis] < other[axis], one, other)
+        columns, height = counting_up(counts, first_columns[edges]), heights[edges].repeat(counts)
+        each = _Edges(x.repeat(counts), y.repeat(counts), slope.repeat(counts))
+        rows = crossing(each, columns * float(_FINE) + _MIDDLE).astype(np.int64)
+        rows += _MIDDLE
+        rows //= _FINE
+        columns *= height
+        columns += np.minimum(np.maximum(rows, 0, out=rows), height, out=rows)
+        columns += offsets[edges].repeat(counts)
+        return columns
+
+    return np.concatenate([of_kind(0, _flat_crossing), of_kind(1, _steep_crossing)])
+
+
+def _flat_crossing(edges: _Edges, x: Floats) -> Floats:
+    """The lower y of the step from `x` to the next, before it is cut to a whole number."""
+    steps = x - edges.x + (edges.slope < 0)
+    return edges.y + edges.slope * steps + 0.5
+
+
+def _steep_crossing(edges: _Edges, x: Floats) -> Floats:
+    """The same. The step ends or starts at the point nearest to the crossing; rounding decides."""
+    nearest = np.rint((x + 0.5 - edges.x) / edges.slope)
+    has_crossed = (edges.x + edges.slope * nearest + 0.5 >= x + 1) == (edges.slope > 0)
+    return np.asarray(edges.y + nearest - has_crossed)
+
+
+def _united(starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
+    """Both rise. Runs that touch or overlap become one, and empty ones go."""
+    is_apart = np.ones(len(starts) + 1, bool)
+    np.greater(starts[1:], ends[:-1], out=is_apart[1:-1])
+    starts, ends = starts[is_apart[:-1]], ends[is_apart[1:]]
+    is_filled = starts < ends
+    return starts[is_filled], ends[is_filled]
