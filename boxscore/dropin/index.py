@@ -5,47 +5,44 @@ import json
 import os
 import time
 from collections.abc import Callable
-from contextlib import suppress
-from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
 import pycocotools.coco
 
-from boxscore.converters.formats.coco.annotations import Fields, from_annotations
-from boxscore.converters.formats.coco.packing import PackedResults
-from boxscore.converters.formats.coco.unpacking import packed_document
-from boxscore.converters.io.source import Source
-from boxscore.converters.memory import from_result_array
-from boxscore.converters.options import Purpose, ReadOptions
 from boxscore.core.dataset import Dataset
-from boxscore.core.errors import InputError
+from boxscore.dropin.results import complete, read_columns
 from boxscore.evaluator.reference.silence import SilentCOCO
 
 _INDEX = frozenset(["dataset", "anns", "cats", "imgs", "imgToAnns", "catToImgs"])
 
 
+class _Pending(NamedTuple):
+    columns: Dataset
+    truth: SilentCOCO  # without its annotations
+    records: Callable[[], Any]
+
+
 class COCO(pycocotools.coco.COCO):  # type: ignore[misc]
+    """pycocotools' `COCO`, with a faster `loadRes` that also takes empty results."""
+
     def loadRes(self, resFile: Any) -> "COCO":
         """Results from a path, a list of dicts or an N x 7 array."""
         began = time.time()
         resFile = os.fspath(resFile) if isinstance(resFile, os.PathLike) else resFile
-        columns, records = _read_columns(resFile)
-        if columns is None or not set(columns.images.ids or []) <= self.imgs.keys():
-            return _load_records(self, resFile)
+        columns, records = read_columns(resFile)
         print("Loading and preparing results...")
+        if columns is not None and set(columns.images.ids or []) <= self.imgs.keys():
+            results = results_on(self, columns, records)
+        else:
+            results = _indexed(_listings_of(self), resFile)
         print(f"DONE (t={time.time() - began:0.2f}s)\ncreating index...\nindex created!")
-        truth = SilentCOCO()
-        truth.dataset, truth.imgs = {**self.dataset, "annotations": []}, self.imgs
-        results = COCO.__new__(COCO)
-        results.__dict__["_pending"] = columns, truth, records
         return results
 
     @property
     def columns(self) -> Dataset | None:
         """The results, for as long as nobody could have changed their records."""
-        pending = self.__dict__.get("_pending")
-        return pending[0] if pending else None
+        pending: _Pending | None = self.__dict__.get("_pending")
+        return pending.columns if pending else None
 
     def __getattr__(self, name: str) -> Any:
         if name in _INDEX and self._build_index():
@@ -60,43 +57,45 @@ class COCO(pycocotools.coco.COCO):  # type: ignore[misc]
     def _build_index(self) -> bool:
         pending = self.__dict__.pop("_pending", None)
         if pending:
-            _, truth, records = pending
-            self.__dict__.update(vars(truth.loadRes(records())))
+            self.__dict__.update(vars(_indexed(pending.truth, pending.records())))
         return bool(pending)
 
 
-def _read_columns(results: Any) -> tuple[Dataset | None, Callable[[], Any]]:
-    """Plain boxes as columns, and a way to get the records later, even if their source is gone."""
-    with suppress(InputError):
-        if type(results) is np.ndarray and len(results):
-            array = results.astype(np.float64)
-            if results.dtype == array.dtype:  # narrower floats give pycocotools narrower areas
-                return from_result_array(array, ReadOptions()), array.copy
-        if (
-            isinstance(results, str)
-            and _is_plain(source := Source(results))
-            and (packed := packed_document(source, every_key=False))
-        ):
-            options = ReadOptions(purpose=Purpose(shapes=False))
-            dataset = from_annotations(Fields(packed[1]), list, None, None, results, options)
-            return dataset, partial(json.loads, source.data)
-    return None, list
+def results_on(truth: Any, columns: Dataset, records: Callable[[], Any]) -> COCO:
+    """As `truth.loadRes(records())`, which is put off for as long as the `columns` will do."""
+    results = COCO.__new__(COCO)
+    results.__dict__["_pending"] = _Pending(columns, _listings_of(truth), records)
+    return results
 
 
-def _is_plain(source: Source) -> bool:
-    """Names would be read as the command reads them, and not as pycocotools does."""
-    return PackedResults.suits(source) and not PackedResults.has_names(source)
+def image_records(index: Any) -> dict[Any, Any]:
+    """`index.imgs`, without building the index for it."""
+    pending: _Pending | None = vars(index).get("_pending")
+    return (pending.truth if pending else index).imgs  # type: ignore[no-any-return]
 
 
-def _load_records(truth: COCO, results: Any) -> COCO:
+def _listings_of(truth: Any) -> SilentCOCO:
+    listings = SilentCOCO()
+    listings.dataset, listings.imgs = {**truth.dataset, "annotations": []}, truth.imgs
+    return listings
+
+
+def _indexed(truth: SilentCOCO, results: Any) -> COCO:
     if isinstance(results, str):
         with open(results, "rb") as file:
             results = json.load(file)
-    loaded = COCO()
-    if len(results):
-        loaded.__dict__.update(vars(pycocotools.coco.COCO.loadRes(truth, results)))
-    else:  # pycocotools fails on a detector that found nothing
-        kept = {key: truth.dataset.get(key, []) for key in ("images", "categories")}
-        loaded.dataset = {**copy.deepcopy(kept), "annotations": []}
+    is_known = type(results) is list and all(r["image_id"] in truth.imgs for r in results)
+    if is_known and complete(results):
+        loaded = SilentCOCO()
+        loaded.dataset = {
+            "info": copy.deepcopy(truth.dataset.get("info", {})),
+            "images": list(truth.dataset.get("images", [])),
+            "categories": copy.deepcopy(truth.dataset.get("categories", [])),
+            "annotations": results,
+        }
         loaded.createIndex()
-    return loaded
+    else:
+        loaded = truth.loadRes(results) if len(results) else _indexed(truth, [])
+    index = COCO.__new__(COCO)
+    index.__dict__.update(vars(loaded))
+    return index

@@ -1,113 +1,97 @@
 """Turn `COCO` objects and `Params` into a selection, if the engine would give the same arrays."""
 
-import warnings
-from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain
-from operator import itemgetter
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from boxscore.core import limits
-from boxscore.core.arrays import Array, Ints
+from boxscore.core.arrays import Floats
 from boxscore.core.catalog import Classes, Images
 from boxscore.core.dataset import Dataset
-from boxscore.core.objects import Boxes
-from boxscore.dropin.index import COCO as FastCOCO
+from boxscore.dropin.columns import detections_of, truths_of
+from boxscore.dropin.fallback import require, warn_once
+from boxscore.dropin.index import image_records
 from boxscore.evaluator.engine.rules import Band, Selection
+from boxscore.evaluator.overlap.pairs import NO_PAIRS, Overlap, Pairs
+from boxscore.evaluator.overlap.table import overlap_for
 from boxscore.evaluator.protocols.coco import COCO
+from boxscore.evaluator.protocols.protocol import Protocol
 from boxscore.evaluator.scene import Scene
 
-
-class Unusual(ValueError):
-    """Input on which only pycocotools' own code gives pycocotools' answer."""
+IOU_TYPES = ("bbox", "segm", "keypoints")
 
 
-def _require(condition: object) -> None:
-    if not condition:
-        raise Unusual
+def selection_of(truth: Any, results: Any, params: Any) -> Selection:
+    """Raises `Unusual`, or any error that odd records cause, where the arrays might differ."""
+    protocol, iou_type = _protocol(params), params.iouType
+    image_ids, class_ids = (np.asarray(ids).tolist() for ids in (params.imgIds, params.catIds))
+    truths = truths_of(truth, image_ids, class_ids, iou_type)
+    detections = detections_of(results, image_ids, class_ids, iou_type)
+    images = Images.unsized(image_ids)
+    if iou_type == "segm":
+        images = replace(images, sizes=_sizes(truth, results, image_ids))
+    labelled = Dataset(images, Classes.numbered(class_ids), truths, "cocoGt")
+    selection = protocol.select(Scene(labelled, detections))
+    if iou_type != "keypoints":
+        return selection
+    if not params.useCats:
+        warn_once(
+            "With useCats=0 pycocotools matches no keypoints. boxscore.coco reproduces that; "
+            "boxscore.evaluate with class_agnostic=True gives the right score."
+        )
+        selection = replace(selection, find_pairs=_no_pairs)
+    # A truth without labelled points is treated just as one whose area lies outside every band.
+    scene, truths = selection.scene, selection.scene.truth.boxes
+    truths = truths.with_columns(area=np.where(truths.flagged("ignore"), -np.inf, truths.area))
+    return replace(selection, scene=scene.with_boxes(truths, scene.detected))
 
 
-def is_stock(owner: Any, *methods: str) -> bool:
-    """Whether no subclass or patch has replaced these methods of pycocotools'."""
-    codes = (getattr(getattr(owner, name), "__code__", None) for name in methods)
-    return all(code and Path(code.co_filename).parent.name == "pycocotools" for code in codes)
-
-
-def selection_of(truth: Any, results: Any, params: Any) -> Selection | None:
-    try:
-        return _selection(truth, results, params)
-    except (ValueError, TypeError, KeyError, AttributeError, OverflowError, IndexError):
-        return None
-
-
-def _selection(truth: Any, results: Any, params: Any) -> Selection:
+def _protocol(params: Any) -> Protocol:
     recalls, caps = np.asarray(params.recThrs, np.float64), list(params.maxDets)
-    _require(recalls[0] == 0 and (np.diff(recalls) > 0).all())
-    _require(caps and all(isinstance(cap, int | np.integer) and cap > 0 for cap in caps))
-    _require(len(params.imgIds) and len(params.areaRng) and len(params.iouThrs))
-    _require(params.useCats in (0, 1) and 0 < len(params.catIds) == len(set(params.catIds)))
-    _require(not np.isnan(np.asarray(params.iouThrs, np.float64)).any())
-    protocol = replace(
+    thresholds, class_ids = np.asarray(params.iouThrs, np.float64), list(params.catIds)
+    are_usual = {
+        "useSegm": params.useSegm is None,
+        "iouType": params.iouType in IOU_TYPES,
+        "recThrs": recalls[0] == 0 and (np.diff(recalls) > 0).all(),
+        "maxDets": caps and all(isinstance(cap, int | np.integer) and cap > 0 for cap in caps),
+        "iouThrs": len(thresholds) and not np.isnan(thresholds).any(),
+        "areaRng": len(params.areaRng) and all(low > -np.inf for low, _ in params.areaRng),
+        "imgIds": len(params.imgIds),
+        "catIds": 0 < len(class_ids) == len(set(class_ids)),
+        "useCats": params.useCats == 1 or (params.useCats == 0 and -1 not in class_ids),
+    }
+    for name, is_usual in are_usual.items():
+        require(is_usual, f"params.{name} is unusual")
+    return replace(
         COCO,
-        iou_thresholds=tuple(map(float, params.iouThrs)),
+        overlap=_overlap(params),
+        iou_thresholds=tuple(thresholds.tolist()),
         bands=tuple(Band("", low, high) for low, high in params.areaRng),
         max_dets=tuple(map(int, caps)),
     ).with_selector(class_agnostic=not params.useCats)
-    images, classes = (np.asarray(ids).tolist() for ids in (params.imgIds, params.catIds))
-    labelled = Dataset(
-        Images.unsized(images), Classes.numbered(classes), _boxes(truth, images, classes)
-    )
-    columns = results.columns if isinstance(results, FastCOCO) else None
-    if columns is None:
-        detections = _boxes(results, images, classes, scored=True)
-    else:
-        image, label = (
-            _places(columns.images.ids or [], images),
-            _places(columns.classes.ids or [], classes),
+
+
+def _overlap(params: Any) -> Overlap:
+    overlap = overlap_for(params.iouType)
+    if params.iouType != "keypoints":
+        return overlap
+    sigmas = np.asarray(params.kpt_oks_sigmas)
+    require(sigmas.itemsize == 8, "params.kpt_oks_sigmas is not in double precision")
+    return overlap.with_sigmas(sigmas.tolist())
+
+
+def _sizes(truth: Any, results: Any, image_ids: list[Any]) -> Floats:
+    """(images, 2). TorchMetrics gives an image's size only on the side that has masks on it."""
+    known, given = (
+        np.array(
+            [[images.get(id_, {}).get(key) for key in ("width", "height")] for id_ in image_ids],
+            np.float64,
         )
-        detections = columns.boxes.renumbered(image, label)
-    return protocol.select(Scene(labelled, detections))
-
-
-def _places(keys: Sequence[Any], known: list[Any]) -> Ints:
-    place = {key: row for row, key in enumerate(known)}
-    return np.array([place.get(key, -1) for key in keys], np.int64)
-
-
-def _boxes(index: Any, images: list[Any], classes: list[Any], *, scored: bool = False) -> Boxes:
-    """The annotations that `COCOeval` would load, in its order."""
-    _require(is_stock(index, "getAnnIds", "loadAnns"))
-    records = list(chain.from_iterable(index.imgToAnns.get(image, ()) for image in images))
-
-    def values(key: str) -> list[Any]:
-        return list(map(itemgetter(key), records))
-
-    ids, boxes = values("id"), values("bbox")
-    if not scored and (0 in ids or len(index.anns) < len(index.dataset["annotations"])):
-        warnings.warn(
-            "Annotation ids repeat or include 0, which makes pycocotools miscount matches. "
-            "boxscore.coco reproduces that; boxscore.evaluate gives the right score.",
-            stacklevel=5,
-        )
-    _require(all(id_ > 0 and index.anns[id_] is r for id_, r in zip(ids, records, strict=True)))
-    _require(set(map(len, boxes)) <= {4})
-    xywh = np.fromiter(chain.from_iterable(boxes), np.float64, 4 * len(boxes)).reshape(-1, 4)
-    areas = [
-        record.get("area", box[2] * box[3]) for record, box in zip(records, boxes, strict=True)
-    ]
-    columns: dict[str, Array] = {"area": np.array(areas, np.float64)}
-    _require(not np.isnan(columns["area"]).any())
-    if scored:
-        columns["score"] = np.array(values("score"), np.float64)
-    else:
-        crowds = [record.get("iscrowd", 0) for record in records]
-        _require(set(crowds) <= {0, 1})
-        columns["crowd"] = np.array(crowds, bool)
-    _require(all((np.abs(n) <= limits.MAGNITUDE).all() for n in (xywh, columns.get("score", 0))))
-    detections = Boxes(
-        _places(values("image_id"), images), _places(values("category_id"), classes), xywh, columns
+        for images in map(image_records, (truth, results))
     )
-    return detections.take((detections.image >= 0) & (detections.label >= 0))
+    require(not (np.abs(known - given) > 0).any(), "an image has two sizes")
+    return np.fmax(known, given)
+
+
+def _no_pairs(*_: object) -> Pairs:
+    return NO_PAIRS
