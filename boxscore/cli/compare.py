@@ -5,12 +5,13 @@ import click
 from boxscore.cli import options
 from boxscore.cli.console import show
 from boxscore.converters.formats.coco.packing import prefetched
+from boxscore.evaluator.options import OverlapOptions
 
 
 @click.command("compare", cls=options.Command)
 @click.argument("truth", type=options.PATH)
 @click.argument("detections", type=options.PATH)
-@options.section("Options", options.JSON)
+@options.section("Options", options.JSON, *options.flags(OverlapOptions))
 @options.inputs
 def command(truth: str, detections: str, as_json: bool, **given: Any) -> None:
     """Explain why VOC, COCO and Ultralytics give different mAPs.
@@ -27,4 +28,5 @@ def command(truth: str, detections: str, as_json: bool, **given: Any) -> None:
     from boxscore.api.comparison import compare
 
     comparison = compare(truth, source, **given)
-    show(comparison, as_json=as_json, ok=comparison.cross_check.ok)
+    check = comparison.cross_check
+    show(comparison, as_json=as_json, ok=check is None or check.ok)

@@ -17,7 +17,7 @@ from boxscore.evaluator.engine.rules import Rules, Selection
 from boxscore.evaluator.engine.tally import Tally
 from boxscore.evaluator.metrics.summary import Scores, class_aps
 from boxscore.evaluator.overlap.box import BoxOverlap
-from boxscore.evaluator.overlap.pairs import Overlap
+from boxscore.evaluator.overlap.pairs import FindPairs, Overlap
 from boxscore.evaluator.protocols.selection import Selector
 from boxscore.evaluator.scene import Scene
 
@@ -90,8 +90,11 @@ class Protocol(Rules):
         extra_pixel = self.extra_pixel and overlap.name == "bbox"
         return self.summary.for_overlap(replace(self, overlap=overlap, extra_pixel=extra_pixel))
 
-    def select(self, scene: Scene) -> Selection:
-        """Apply the rules on which objects take part, and in what shape."""
+    def select(self, scene: Scene, find_pairs: FindPairs | None = None) -> Selection:
+        """Apply the rules on which objects take part, and in what shape.
+
+        `find_pairs` may come from another selection of the same objects in the same shape.
+        """
         rules = self
         if scene.truth.relative:  # without sizes, no box is known to be in a band
             if self.extra_pixel:
@@ -100,10 +103,17 @@ class Protocol(Rules):
             rules = replace(self, bands=(self.bands[0], *unknown))
         scene = replace(scene, detected=self.overlap.with_areas(scene.detected))
         scene, notes = self.selector.taking_part(scene)
-        is_region = self.selector.regions(scene.truth.boxes)
-        measured = self.selector.measured(scene, is_region)
-        if self.extra_pixel and not scene.truth.inclusive:
-            sides = measured.truth.boxes, measured.detected
-            measured = measured.with_xywh(*(with_extra_pixel(boxes.xywh) for boxes in sides))
-        find_pairs = self.overlap.between(measured.truth, measured.detected)
+        truth = scene.truth.boxes
+        is_region = self.selector.regions(truth)
+        find_pairs = find_pairs or self._between(self.selector.measured(scene, is_region))
+        # COCO's rules, which hold where there are size bands, put some shapes outside them all.
+        if self.bands[0].low >= 0 and (is_ignored := self.overlap.ignored(truth)).any():
+            truth = truth.with_columns(outside=truth.flagged("outside") | is_ignored)
+            scene = scene.with_boxes(truth, scene.detected)
         return Selection(scene, rules, find_pairs, is_region, tuple(notes))
+
+    def _between(self, scene: Scene) -> FindPairs:
+        if self.extra_pixel and not scene.truth.inclusive:
+            sides = scene.truth.boxes, scene.detected
+            scene = scene.with_xywh(*(with_extra_pixel(boxes.xywh) for boxes in sides))
+        return self.overlap.between(scene.truth, scene.detected)
