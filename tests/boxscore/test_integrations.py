@@ -13,10 +13,29 @@ import pytest
 import boxscore
 from tests.support.batches import batches_of
 from tests.support.files import load, make
-from tests.support.scenes import realistic
+from tests.support.model_outputs import IOU_TYPES, expected_of, outputs_of, shaped_scene
+from tests.support.scenes import index_of, realistic
 
 TRUTH, FOUND = realistic(images=21)
 EXPECTED = boxscore.evaluate(TRUTH, FOUND).metrics
+SHAPED_TRUTH, SHAPED_FOUND = shaped_scene()
+
+
+def mask_batches():
+    """Predictions and targets with boxes and bitmaps."""
+    index, sides = index_of(SHAPED_TRUTH), batches_of(SHAPED_TRUTH, SHAPED_FOUND, "xywh")
+    for side, records in zip(sides, (SHAPED_FOUND, SHAPED_TRUTH["annotations"]), strict=True):
+        for image in side:
+            own = [index.annToMask(r) for r in records if r["image_id"] == image["image_id"]]
+            image["masks"] = np.array(own, bool).reshape(-1, 170, 200)
+    return sides
+
+
+def assert_scores_masks(metrics):
+    without_boxes = [{k: v for k, v in record.items() if k != "bbox"} for record in SHAPED_FOUND]
+    expected = boxscore.evaluate(SHAPED_TRUTH, without_boxes, iou_type="segm").metrics
+    assert 0 < expected["AP"] < 1
+    np.testing.assert_equal(metrics, expected)
 
 
 def tensors(records, torch):
@@ -43,16 +62,30 @@ import json, pathlib, pickle, sys
 import torch.distributed as dist
 from torch.utils.data import DistributedSampler
 import boxscore
+from boxscore.coco import CocoEvaluator
 
 rank = int(sys.argv[1])
 dist.init_process_group("gloo", pathlib.Path("meeting").absolute().as_uri(), rank=rank, world_size=2)
-predictions, targets = pickle.loads(pathlib.Path("batches").read_bytes())
-answers = []
-for rows in (DistributedSampler(targets), range(len(targets) * rank)):  # padded; one rank idle
-    evaluator = boxscore.Evaluator(box_format="xywh")
+batches, index, outputs = pickle.loads(pathlib.Path("given").read_bytes())
+
+def shares(items):
+    return DistributedSampler(items), range(len(items) * rank)  # padded; one rank idle
+
+answers = {"bbox": [], "segm": [], "stats": []}
+for iou_type, (predictions, targets) in batches.items():
+    for rows in shares(targets):
+        evaluator = boxscore.Evaluator(box_format="xywh", iou_type=iou_type)
+        for row in rows:
+            evaluator.update([predictions[row]], [targets[row]])
+        answers[iou_type].append(evaluator.gather().compute().metrics)
+for rows in shares(outputs):
+    evaluator = CocoEvaluator(index, ["bbox", "segm", "keypoints"])
     for row in rows:
-        evaluator.update([predictions[row]], [targets[row]])
-    answers.append(evaluator.gather().compute().metrics)
+        evaluator.update({row + 1: outputs[row + 1]})
+    evaluator.synchronize_between_processes()
+    evaluator.accumulate()
+    evaluator.summarize()
+    answers["stats"].append([each.stats.tolist() for each in evaluator.coco_eval.values()])
 pathlib.Path(f"{rank}.json").write_text(json.dumps(answers))
 dist.destroy_process_group()
 """
@@ -60,7 +93,9 @@ dist.destroy_process_group()
 
 def test_two_gloo_processes(here):
     pytest.importorskip("torch")
-    make({"rank.py": RANK, "batches": pickle.dumps(batches_of(TRUTH, FOUND, "xywh"))})
+    batches = {"bbox": batches_of(TRUTH, FOUND, "xywh"), "segm": mask_batches()}
+    outputs = outputs_of(SHAPED_TRUTH, SHAPED_FOUND)
+    make({"rank.py": RANK, "given": pickle.dumps((batches, index_of(SHAPED_TRUTH), outputs))})
     environment = os.environ | ({"GLOO_SOCKET_IFNAME": "lo"} if sys.platform == "linux" else {})
     ranks = [subprocess.Popen([sys.executable, "rank.py", str(n)], env=environment) for n in (0, 1)]
     try:
@@ -68,31 +103,35 @@ def test_two_gloo_processes(here):
     finally:
         for rank in ranks:
             rank.kill()
-    assert load("0.json") == load("1.json") == [EXPECTED, EXPECTED]
+    stats = [expected_of(SHAPED_TRUTH, outputs, name).stats.tolist() for name in IOU_TYPES]
+    for answers in (load("0.json"), load("1.json")):
+        assert answers["bbox"] == [EXPECTED, EXPECTED]
+        assert answers["stats"] == [stats, stats]
+        np.testing.assert_equal(*answers["segm"])
+        assert_scores_masks(answers["segm"][0])
 
 
 def test_shards_on_a_dask_cluster(here):
     distributed = pytest.importorskip("distributed")
     import dask.bag
 
-    shards = list(zip(*batches_of(TRUTH, FOUND, "xywh"), strict=True))
+    def merged(predictions, targets, iou_type):
+        def collect(shard):
+            evaluator = boxscore.Evaluator(box_format="xywh", iou_type=iou_type)
+            evaluator.update([shard[0]], [shard[1]])
+            return evaluator
 
-    def collect(shard):
-        evaluator = boxscore.Evaluator(box_format="xywh")
-        evaluator.update([shard[0]], [shard[1]])
-        return evaluator
+        shards = dask.bag.from_sequence(zip(predictions, targets, strict=True), npartitions=5)
+        return shards.map(collect).fold(boxscore.Evaluator.merge).compute()
 
     cluster = distributed.LocalCluster(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
     )
     with cluster, distributed.Client(cluster):
-        merged = (
-            dask.bag.from_sequence(shards, npartitions=5)
-            .map(collect)
-            .fold(boxscore.Evaluator.merge)
-            .compute()
-        )
-    assert merged.compute().metrics == EXPECTED
+        of_boxes = merged(*batches_of(TRUTH, FOUND, "xywh"), "bbox")
+        of_masks = merged(*mask_batches(), "segm")
+    assert of_boxes.compute().metrics == EXPECTED
+    assert_scores_masks(of_masks.compute().metrics)
 
 
 @pytest.fixture
@@ -118,22 +157,28 @@ def mean_average_precision(monkeypatch):
         {"class_metrics": True, "average": "micro"},
         {"extended_summary": True},
         {"iou_thresholds": [0.3, 0.5], "max_detection_thresholds": [1, 3, 300]},
+        {"iou_type": "segm", "class_metrics": True},
+        {"iou_type": ("bbox", "segm")},
     ],
 )
-def test_as_the_backend_of_torchmetrics(options, mean_average_precision, monkeypatch):
+def test_as_the_backend_of_torchmetrics(options, mean_average_precision, monkeypatch, recwarn):
     import torch
 
     from boxscore.dropin import evaluation
     from boxscore.dropin.torchmetrics import with_boxscore
 
+    evaluation.warn_once.cache_clear()
     native_runs, match = [], evaluation.match
     monkeypatch.setattr(
         evaluation, "match", lambda selection: native_runs.append(1) or match(selection)
     )
     stock = mean_average_precision("xywh", **options)
     ours = with_boxscore(mean_average_precision("xywh", **options)).clone()
+    sides = mask_batches() if "iou_type" in options else batches_of(TRUTH, FOUND, "xywh")
+    for side, image in zip(sides, (0, 1), strict=True):  # one has no detection, and one no truth
+        side[image] = {key: value[:0] for key, value in side[image].items() if key != "image_id"}
     for metric in (stock, ours):
-        metric.update(*(tensors(side, torch) for side in batches_of(TRUTH, FOUND, "xywh")))
+        metric.update(*(tensors(side, torch) for side in sides))
     expected = stock.compute()
     assert not native_runs
     for key, value in ours.compute().items():
@@ -144,3 +189,5 @@ def test_as_the_backend_of_torchmetrics(options, mean_average_precision, monkeyp
         )
         assert all(np.array_equal(*pair) for pair in pairs), key
     assert native_runs
+    is_slow = any("at its speed" in str(each.message) for each in recwarn)
+    assert is_slow == ("extended_summary" in options)
