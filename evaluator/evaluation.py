@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -56,7 +57,7 @@ class Evaluation:
     engine: str = "native"
     verification: Verification | None = None
     by: str | None = None  # the key of the `slices`
-    slices: dict[str, Self] = field(default_factory=dict)
+    slices: Mapping[str, Evaluation] = field(default_factory=dict)
     _matches: Matches | None = None
     _arrays: CocoArrays | None = None
 

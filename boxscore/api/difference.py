@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from boxscore.api.evaluation import load_scenes, results_of
 from boxscore.api.result import Result
+from boxscore.api.slice_options import SliceOptions
 from boxscore.converters.reading import Readable
 from boxscore.core.errors import counted
 from boxscore.core.options import Keywords
@@ -12,13 +13,15 @@ from boxscore.evaluator.analysis.bootstrap import Interval, Intervals, paired_bo
 from boxscore.evaluator.evaluation import DEFAULT_SCORE_THRESHOLD
 from boxscore.evaluator.options import EngineOptions, OverlapOptions
 from boxscore.evaluator.protocols.protocol import Protocol
+from boxscore.render.gates import Gates, Numbers, gates
 from boxscore.render.json_data import json_data
 from boxscore.render.sections import footnote, starred
-from boxscore.render.tables import number, table
-from boxscore.render.text import rules_text
+from boxscore.render.tables import number, printable, table
+from boxscore.render.text import left_out, rules_text, shown_classes
 
 _MOST_IMAGES = 20
 _FEWEST_IMAGES = 10
+_TITLES = ("A", "B", "B - A", "low", "high")
 
 
 class Change(NamedTuple):
@@ -29,6 +32,9 @@ class Change(NamedTuple):
     change: float
     low: float
     high: float
+
+    def cells(self) -> list[object]:
+        return [self.a, self.b, *(number(value, signed=True) for value in self[2:])]
 
 
 class ImageChange(NamedTuple):
@@ -42,6 +48,14 @@ class ImageChange(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Difference:
+    """Model B against model A, by the protocol's headline number.
+
+    Attributes:
+        overall: Both numbers, their `change`, and its interval from `low` to `high`.
+        per_class: The same for each class.
+        slices: With `by`, a difference of its own for each slice.
+    """
+
     a: Result
     b: Result
     overall: Change
@@ -50,15 +64,40 @@ class Difference:
     intervals: Intervals
     score_threshold: float
     notes: list[str]
+    slices: dict[str, "Difference"]
 
     @property
     def verdict(self) -> str:
-        if (count := len(self.a.scene.truth.images)) < _FEWEST_IMAGES:
+        if (count := self.a.images) < _FEWEST_IMAGES:
             return f"With {counted(count, 'image')}, the intervals are not to be trusted."
-        if not (self.overall.low > 0 or self.overall.high < 0):
-            return "The interval includes 0: this data does not tell A and B apart."
+        if outcome := self._outcome():
+            return f"B is {outcome} than A: the interval excludes 0."
+        return "The interval includes 0: this data does not tell A and B apart."
+
+    def _outcome(self) -> str | None:
+        if self.a.images < _FEWEST_IMAGES or not (self.overall.low > 0 or self.overall.high < 0):
+            return None
         is_better = (self.overall.low > 0) != self.a.rules.summary.lower_is_better
-        return f"B is {'better' if is_better else 'worse'} than A: the interval excludes 0."
+        return "better" if is_better else "worse"
+
+    def require(self, *conditions: str) -> Gates:
+        """Check conditions, as `diff --require` does. The outcome is true if all are met.
+
+        Args:
+            *conditions: On `change`, `low`, `high`, `a` or `b`, such as `low>=-0.01`,
+                `cat:change>=0` or `slice=*:high>=0`.
+        """
+        return gates(conditions, self._numbers())
+
+    def _numbers(self) -> Numbers:
+        return Numbers(
+            self.overall._asdict() | {"truths": self.a.truths},
+            {
+                name: change._asdict() | {"truths": self.a.per_class[name]["truths"]}
+                for name, change in self.per_class.items()
+            },
+            {name: part._numbers() for name, part in self.slices.items()},
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """What `diff --json` prints."""
@@ -76,19 +115,36 @@ class Difference:
             "verdict": self.verdict,
             "notes": self.notes,
         }
+        if self.a.by is not None:
+            slices = {name: part._as_slice() for name, part in self.slices.items()}
+            content |= {"by": self.a.by, "slices": slices}
         return dict(json_data(content))
 
+    def _as_slice(self) -> dict[str, Any]:
+        content = self.to_dict()
+        keys = ("overall", "per_class", "metrics", "too_few_truths", "verdict")
+        return {"images": self.a.images, "truths": self.a.truths} | {k: content[k] for k in keys}
+
     def __str__(self) -> str:
+        per_class = [(name, self.per_class[name]) for name in shown_classes(self.a)]
         rows = [
-            [starred(name, self.intervals), c.a, c.b, *(number(n, signed=True) for n in c[2:])]
-            for name, c in [("(all)", self.overall), *self.per_class.items()]
+            [starred(name, self.intervals), *change.cells()]
+            for name, change in [("(all)", self.overall), *per_class]
         ]
         lines = [
             f"{self.intervals.metric} ({rules_text(self.a.rules)}), with paired 95% intervals from "
             f"{self.intervals.resamples:,} resamples of the images",
-            table(["class", "A", "B", "B - A", "low", "high"], rows),
+            table(["class", *_TITLES], rows),
             *footnote(self.intervals),
+            *left_out(self.a),
         ]
+        if self.a.by is not None:
+            rows = [
+                [name, part.a.images, part.a.truths, *part.overall.cells(), part._outcome()]
+                for name, part in self.slices.items()
+            ]
+            header = ["slice", "images", "truths", *_TITLES, "B is"]
+            lines += [f"\nBy {printable(self.a.by)}", table(header, rows)]
         if self.images:
             lines += [
                 f"\nFalse positives plus misses at a score of {self.score_threshold:g} and above",
@@ -122,16 +178,17 @@ def diff(
         resamples: Of the images, the same for both models.
         seed: Of those resamples.
         score_threshold: For counting each image's mistakes.
-        **options: `evaluate`'s options on reading, joining, subsets and rules, and `iou_type` and
-            `sigmas`.
+        **options: `evaluate`'s options on reading, joining, subsets, rules and slices, and
+            `iou_type` and `sigmas`.
 
     Returns:
         B less A with a paired 95% interval, `overall` and `per_class`, and a `verdict`.
     """
     keywords = Keywords(options)
     shapes = EngineOptions(**keywords.values_for(OverlapOptions))
-    scenes, rules = load_scenes(truth, [detections_a, detections_b], keywords, protocol, shapes)
-    a, b = results_of(scenes, rules, shapes)
+    slicing, models = keywords.take(SliceOptions), [detections_a, detections_b]
+    scenes, rules = load_scenes(truth, models, keywords, protocol, shapes, slicing=slicing)
+    a, b = results_of(scenes, rules, shapes, slicing)
     return difference_of(a, b, resamples, seed, score_threshold)
 
 
@@ -166,4 +223,8 @@ def difference_of(
         intervals,
         score_threshold,
         list(dict.fromkeys(a.notes + b.notes)),
+        {
+            name: difference_of(part, b.slices[name], resamples, seed, score_threshold)
+            for name, part in a.slices.items()
+        },
     )

@@ -43,10 +43,19 @@ def evaluate(
     Example:
         >>> evaluate("instances_val.json", "results.json").metrics["AP50"]
     """
+    return evaluate_each(truth, [detections], protocol, options)[0]
+
+
+def evaluate_each(
+    truth: Readable,
+    detections: Sequence[Readable],
+    protocol: str | Protocol | None,
+    options: dict[str, Any],
+) -> list[Result]:
     keywords = Keywords(options)
     engine, slicing = keywords.take(EngineOptions), keywords.take(SliceOptions)
-    scenes, rules = load_scenes(truth, [detections], keywords, protocol, engine, slicing=slicing)
-    return results_of(scenes, rules, engine, slicing)[0]
+    scenes, rules = load_scenes(truth, detections, keywords, protocol, engine, slicing=slicing)
+    return results_of(scenes, rules, engine, slicing)
 
 
 def load_scenes(

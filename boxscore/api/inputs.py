@@ -22,7 +22,13 @@ from boxscore.core.names.splits import usual_name
 from boxscore.core.options import Keywords
 from boxscore.core.spelling import spell
 from boxscore.core.transforms.splits import take_split
-from boxscore.core.transforms.subsets import check_renames, class_rows, image_rows, rename_classes
+from boxscore.core.transforms.subsets import (
+    check_renames,
+    class_rows,
+    image_rows,
+    is_pattern,
+    rename_classes,
+)
 from boxscore.evaluator.joining.join import JoinContext, join
 from boxscore.evaluator.joining.splits import split_of
 from boxscore.evaluator.options import JoinOptions
@@ -129,7 +135,9 @@ class Inputs:
 
 def only_images(scene: Scene, subset: SubsetOptions, encoding: str | None) -> Scene:
     wanted = subset.only_images
-    if isinstance(wanted, str | os.PathLike):
+    if isinstance(wanted, str) and is_pattern(wanted) and not os.path.isfile(wanted):
+        wanted = [wanted]
+    elif isinstance(wanted, str | os.PathLike):
         scene = replace(scene, files=[*scene.files, os.fspath(wanted)])
         lines = split_lines(read_text(os.fspath(wanted), encoding))
         wanted = [line.strip() for line in lines if line.strip()]

@@ -1,14 +1,17 @@
 """What `evaluate` returns: an evaluation that can show and save itself."""
 
+from __future__ import annotations
+
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from boxscore.api.inputs import with_image_attributes
 from boxscore.converters.options import StrPath
+from boxscore.core.errors import InputError
 from boxscore.core.objects import Boxes
 from boxscore.core.spelling import spell
 from boxscore.evaluator.evaluation import DEFAULT_SCORE_THRESHOLD, Evaluation
@@ -18,6 +21,11 @@ from boxscore.evaluator.protocols.protocol import Protocol
 from boxscore.evaluator.scene import Scene
 from boxscore.render import text
 from boxscore.render.json_data import json_data
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from boxscore.render.gates import Gates
 
 _IOU_TYPES = {"rotated": "rotated", "masks": "segm", "polygons": "segm", "keypoints": "keypoints"}
 
@@ -34,6 +42,8 @@ class Result(Evaluation):
         slices: With `by`, a result of its own for each slice, by the slice's name.
         scene: Truth and detections as they were joined.
     """
+
+    slices: Mapping[str, Result]
 
     @classmethod
     def of(cls, scene: Scene, protocol: Protocol, options: EngineOptions | None = None) -> Self:
@@ -111,6 +121,48 @@ class Result(Evaluation):
                 values[f"{key.replace('@', '_at_')}_by_class/{safe}"] = row[key]
         return {prefix + key: value for key, value in values.items() if not np.isnan(value)}
 
+    def require(
+        self, *conditions: str, score_threshold: float = DEFAULT_SCORE_THRESHOLD, beta: float = 1
+    ) -> Gates:
+        """Check conditions, as `--require` does. The outcome is true if all are met.
+
+        Args:
+            *conditions: Such as `AP50>=0.6`, `cat:recall>=0.8` or `slice=*:AP>=0.3`.
+            score_threshold: For precision, recall, F and the counts.
+            beta: With 2, a condition can name `F2`.
+
+        Example:
+            >>> assert result.require("AP50>=0.6", "*:recall>=0.5", score_threshold=0.25)
+        """
+        from boxscore.api.requirements import check_result
+
+        return check_result(self, conditions, score_threshold, beta)
+
+    def to_pandas(
+        self,
+        table: str = "classes",
+        score_threshold: float = DEFAULT_SCORE_THRESHOLD,
+        beta: float = 1,
+    ) -> DataFrame:
+        """One of the tables that `export` writes, as a data frame. This needs pandas.
+
+        Args:
+            table: `classes`, `images`, `detections`, `slices`, `curves`, `roc`, `confusion` or
+                `label_suspects`.
+            score_threshold: For `images` and `confusion`.
+            beta: For `curves`.
+
+        Example:
+            >>> result.to_pandas("images").nlargest(10, "fn")
+        """
+        from pandas import DataFrame
+
+        from boxscore.render.export import TABLES
+
+        if table not in TABLES:
+            raise InputError(f"{table!r} is no table. Use one of {', '.join(TABLES)}.")
+        return DataFrame(TABLES[table](self, score_threshold, beta))
+
     def export(
         self,
         folder: StrPath,
@@ -119,7 +171,7 @@ class Result(Evaluation):
         *,
         overwrite: bool = False,
     ) -> None:
-        """Write classes, curves, ROC, images, detections and confusions as CSV files."""
+        """Write each of the tables that `to_pandas` offers as a CSV file."""
         from boxscore.render.export import export
 
         export(self, folder, score_threshold, beta, overwrite=overwrite)

@@ -3,9 +3,11 @@ from typing import Any
 import click
 
 from boxscore.cli import options
-from boxscore.cli.console import show
+from boxscore.cli.console import say, say_notes, show_json
 from boxscore.cli.options import PATH, flags, option
+from boxscore.converters.formats.coco.packing import prefetched
 from boxscore.evaluator.options import OverlapOptions
+from boxscore.render.json_data import json_data
 
 
 @click.command("diff", cls=options.Command)
@@ -16,6 +18,12 @@ from boxscore.evaluator.options import OverlapOptions
     "Options",
     options.JSON,
     *flags(OverlapOptions),
+    option(
+        "--require",
+        "Exit 1 unless it holds: 'change>=-0.01', 'low>=-0.02', 'cat:high>=0', 'slice=*:high>=0'.",
+        "CONDITION",
+        multiple=True,
+    ),
     option("--resamples", "Of the images.", "N", type=int, default=1000, show_default=True),
     options.SEED,
     option(
@@ -27,15 +35,36 @@ from boxscore.evaluator.options import OverlapOptions
         show_default=True,
     ),
 )
+@options.slices
 @options.rules
 @options.inputs
-def command(truth: str, detections_a: str, detections_b: str, as_json: bool, **given: Any) -> None:
+def command(
+    truth: str,
+    detections_a: str,
+    detections_b: str,
+    as_json: bool,
+    require: tuple[str, ...],
+    **given: Any,
+) -> None:
     """Tell whether model B is really better than model A.
 
     \b
-    Example:
+    Examples:
       boxscore diff val.json baseline.json candidate.json
+      boxscore diff val.json baseline.json candidate.json --by folder --require 'change>=-0.01'
     """
+    a, b = (prefetched(path, given["encoding"]) for path in (detections_a, detections_b))
+
     from boxscore.api.difference import diff
 
-    show(diff(truth, detections_a, detections_b, **given), as_json=as_json)
+    difference = diff(truth, a, b, **given)
+    say_notes(difference.notes)
+    gates = difference.require(*require)
+    if as_json:
+        show_json(difference.to_dict() | ({"gates": json_data(gates.checked)} if require else {}))
+    else:
+        click.echo(str(difference) + "\n" * bool(require))
+    if require:
+        (say if as_json else click.echo)(str(gates))
+    if not gates:
+        raise click.exceptions.Exit(1)

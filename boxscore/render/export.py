@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -12,24 +12,30 @@ from boxscore.converters.options import StrPath
 from boxscore.core.arrays import Columns, objects
 from boxscore.evaluator.analysis.listings import detection_columns, image_columns
 from boxscore.evaluator.evaluation import Evaluation
+from boxscore.render.overview import slice_rows
+from boxscore.render.tables import as_columns, of_rows
 
 
 def export(
     result: Evaluation, path: StrPath, score_threshold: float, beta: float, *, overwrite: bool
 ) -> None:
     with write_folder(path, "export", result.scene.files, overwrite=overwrite) as folder:
-        for name, columns in _tables(result, score_threshold, beta):
-            folder.write(f"{name}.csv", csv_bytes(columns))
+        for name, make in TABLES.items():
+            if name != "slices" or result.slices:
+                folder.write(f"{name}.csv", csv_bytes(make(result, score_threshold, beta)))
 
 
-def _tables(
-    result: Evaluation, score_threshold: float, beta: float
-) -> Iterator[tuple[str, Columns]]:
-    rows = result.per_class.items()
-    yield (
-        "classes",
-        _stacked({name: {k: np.array([v]) for k, v in row.items()} for name, row in rows}),
-    )
+def _classes(result: Evaluation) -> Columns:
+    rows = [{"class": name, **row} for name, row in result.per_class.items()]
+    return as_columns(*of_rows(rows)) or {"class": objects([])}
+
+
+def _slices(result: Evaluation) -> Columns:
+    every_metric = {name: part.metrics for name, part in result.slices.items()}
+    return as_columns(*of_rows(slice_rows(result, every_metric)))
+
+
+def _curves(result: Evaluation, beta: float) -> Columns:
     curves = {
         name: {
             "score": curve.score,
@@ -43,26 +49,37 @@ def _tables(
         }
         for name, curve in result.curves.items()
     }
-    yield "curves", _stacked(curves)
-    yield (
-        "roc",
-        _stacked(
-            {n: {"score": r.score, "tpr": r.tpr, "fpr": r.fpr} for n, r in result.roc().items()}
-        ),
-    )
-    yield "images", image_columns(result.outcomes, score_threshold)
-    yield "detections", detection_columns(result.outcomes)
-    yield "label_suspects", detection_columns(result.outcomes, result.outcomes.label_suspects())
+    return _stacked(curves)
+
+
+def _rocs(result: Evaluation) -> Columns:
+    rocs = result.roc().items()
+    return _stacked({name: {"score": r.score, "tpr": r.tpr, "fpr": r.fpr} for name, r in rocs})
+
+
+def _confusions(result: Evaluation, score_threshold: float) -> Columns:
     confusion = result.confusion(score_threshold)
     names = objects(confusion.classes)
-    yield (
-        "confusion",
-        {
-            "truth": names[confusion.truth],
-            "predicted": names[confusion.predicted],
-            "count": confusion.count,
-        },
-    )
+    return {
+        "truth": names[confusion.truth],
+        "predicted": names[confusion.predicted],
+        "count": confusion.count,
+    }
+
+
+# Each takes a result, the score threshold and beta.
+TABLES: dict[str, Callable[[Evaluation, float, float], Columns]] = {
+    "classes": lambda result, *_: _classes(result),
+    "slices": lambda result, *_: _slices(result),
+    "curves": lambda result, _, beta: _curves(result, beta),
+    "roc": lambda result, *_: _rocs(result),
+    "images": lambda result, score, _: image_columns(result.outcomes, score),
+    "detections": lambda result, *_: detection_columns(result.outcomes),
+    "label_suspects": lambda result, *_: detection_columns(
+        result.outcomes, result.outcomes.label_suspects()
+    ),
+    "confusion": lambda result, score, _: _confusions(result, score),
+}
 
 
 def _stacked(by_class: Mapping[str, Columns]) -> Columns:

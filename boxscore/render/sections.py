@@ -1,17 +1,15 @@
 """The optional parts of `eval`'s output, each as JSON content and as text."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from boxscore.core.errors import InputError, examples
-from boxscore.core.spelling import spell
 from boxscore.evaluator.analysis.bootstrap import FEW_TRUTHS, Intervals
-from boxscore.evaluator.conditions import Condition
 from boxscore.evaluator.evaluation import Evaluation
-from boxscore.evaluator.metrics.operating_points import Points
+from boxscore.evaluator.metrics.operating_points import Average, Point, Points
 from boxscore.evaluator.metrics.roc import DEFINITION
-from boxscore.render.json_data import json_data
-from boxscore.render.tables import number, printable, table, threshold
+from boxscore.render.tables import number, of_rows, table, threshold
+from boxscore.render.text import shown_classes
 
 _LISTED = 10
 
@@ -20,6 +18,7 @@ class Section(NamedTuple):
     key: str
     content: Any
     text: str
+    columns: Mapping[str, float] = {}  # its gist, for a table of models or slices
 
 
 def operating_points(result: Evaluation, score: float, beta: float, demand: str | None) -> Section:
@@ -30,26 +29,32 @@ def operating_points(result: Evaluation, score: float, beta: float, demand: str 
         f"At the best threshold with {demand}": points.under_demand,
     }
     tables = (
-        f"{title}, IoU {points.iou:g}\n{_points_table(part, beta)}"
+        f"{title}, IoU {points.iou:g}\n{_points_table(part, shown_classes(result), beta)}"
         for title, part in parts.items()
         if part is not None
     )
-    return Section("operating_points", points, "\n\n".join(tables))
+    point = (points.under_demand or points.at_threshold).micro
+    columns = {"threshold": point.threshold if point else math.nan} if demand else {}
+    numbers = point_numbers(point, beta)
+    columns |= {key: numbers[key] for key in ("precision", "recall", f"F{beta:g}")}
+    return Section("operating_points", points, "\n\n".join(tables), columns)
 
 
-def _points_table(points: Points, beta: float) -> str:
-    columns = {"tp": "TP", "fp": "FP", "fn": "FN", "precision": "precision", "recall": "recall"}
-    columns |= {"f1": "F1", **({"f_beta": f"F{beta:g}"} if beta != 1 else {}), "fppi": "FPPI"}
+def point_numbers(point: Point | Average | None, beta: float) -> dict[str, float]:
+    """By the titles of their columns. What the point does not have is NaN."""
+    titles = {"tp": "TP", "fp": "FP", "fn": "FN", "precision": "precision", "recall": "recall"}
+    titles |= {"f1": "F1", "f_beta": f"F{beta:g}", "fppi": "FPPI"}
+    return {title: getattr(point, key, math.nan) for key, title in titles.items()}
+
+
+def _points_table(points: Points, names: list[str], beta: float) -> str:
     overall = [("(micro)", points.micro), *([("(macro)", points.macro)] if points.macro else [])]
     rows = [
-        [
-            name,
-            point and threshold(point.threshold),
-            *(getattr(point, key, None) for key in columns),
-        ]
-        for name, point in [*points.per_class.items(), *overall]
+        {"class": name, "threshold": point and threshold(point.threshold)}
+        | point_numbers(point, beta)
+        for name, point in [*((name, points.per_class[name]) for name in names), *overall]
     ]
-    return table(["class", "threshold", *columns.values()], rows)
+    return table(*of_rows(rows))
 
 
 def roc(result: Evaluation, score: float) -> Section:
@@ -62,7 +67,7 @@ def roc(result: Evaluation, score: float) -> Section:
         }
         for name, r in result.roc(score).items()
     }
-    rows = [[name, *values.values()] for name, values in per_class.items()]
+    rows = [[name, *per_class[name].values()] for name in shown_classes(result)]
     title = f"{DEFINITION}\nTPR, FPR and accuracy are at a score of {score:g} and above."
     content = {"definition": DEFINITION, "score_threshold": score, "per_class": per_class}
     return Section(
@@ -115,13 +120,17 @@ def analysis(result: Evaluation, score: float) -> Section:
 
 def bootstrap(result: Evaluation, resamples: int, seed: int) -> Section:
     intervals = result.bootstrap(resamples, seed)
+    overall = intervals.overall
+    per_class = [(name, intervals.per_class[name]) for name in shown_classes(result)]
     rows = [
         [starred(name, intervals), interval.value, interval.low, interval.high]
-        for name, interval in [("(all)", intervals.overall), *intervals.per_class.items()]
+        for name, interval in [("(all)", overall), *per_class]
     ]
     title = f"95% intervals from {resamples:,} resamples of the images (seed {seed})"
     parts = [title, table(["class", intervals.metric, "low", "high"], rows), *footnote(intervals)]
-    return Section("bootstrap", intervals, "\n".join(parts))
+    return Section(
+        "bootstrap", intervals, "\n".join(parts), {"low": overall.low, "high": overall.high}
+    )
 
 
 def starred(name: str, intervals: Intervals) -> str:
@@ -132,41 +141,3 @@ def footnote(intervals: Intervals) -> list[str]:
     return (
         [f"* fewer than {FEW_TRUTHS} truths: too few to trust"] if intervals.too_few_truths else []
     )
-
-
-class Gate(NamedTuple):
-    require: str
-    value: float
-    ok: bool
-
-
-def gates(result: Evaluation, requirements: list[str]) -> Section:
-    """`AP50>=0.6` is on the whole, `cat:AP50>=0.6` on a class, and `*:AP50>=0.6` on each."""
-    checked = [gate for text in requirements for gate in _gates(result, Condition.parse(text))]
-    lines = (
-        f"{'met' if gate.ok else 'NOT MET'}: {printable(gate.require)} "
-        f"(it is {'undefined' if json_data(gate.value) is None else gate.value})"
-        for gate in checked
-    )
-    return Section("gates", checked, "\n".join(lines))
-
-
-def _gates(result: Evaluation, condition: Condition) -> Iterator[Gate]:
-    name, _, key = condition.key.rpartition(":")
-    if not name:
-        rows = {"": result.metrics}
-    elif name in result.per_class:
-        rows = {f"{name}:": result.per_class[name]}
-    elif name == "*":
-        rows = {f"{n}:": row for n, row in result.per_class.items() if row["truths"]}
-    else:
-        raise InputError(
-            f"{spell('require')}: no class is called {name!r}; see {examples(result.per_class)}."
-        )
-    for prefix, row in (rows or {"": result.metrics}).items():
-        spellings = {known.lower().removeprefix("m" * (known == "mAP")): known for known in row}
-        known = spellings.get("ap" if key.lower() == "map" else key.lower())
-        if known is None:
-            raise InputError(f"{spell('require')}: {key!r} is none of {examples(row, 20)}.")
-        require = f"{prefix}{known}{condition.comparison}{condition.bound:g}"
-        yield Gate(require, row[known], bool(condition.holds(row[known])))

@@ -1,12 +1,20 @@
 """Tables for a terminal or a notebook, in which users' names stay text."""
 
+from __future__ import annotations
+
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from boxscore.core.arrays import Array
 
 # Control characters, and those that reverse the direction of text.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# An underscore within a word is no markup.
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~$@#!]|(?<![^\W_])_|_(?![^\W_])")
 
 
 def printable(text: str) -> str:
@@ -51,6 +59,33 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]], names: int = 
         return cell + gap if place < names else gap + cell
 
     return "\n".join("  ".join(map(padded, range(len(row)), row)).rstrip() for row in cells)
+
+
+def of_rows(rows: Sequence[Mapping[str, object]]) -> tuple[list[str], list[list[object]]]:
+    """The header and cells of rows that have the same keys."""
+    return list(rows[0] if rows else ()), [list(row.values()) for row in rows]
+
+
+def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    cells = [[_MARKUP.sub(r"\\\g<0>", number(cell)) for cell in row] for row in [header, *rows]]
+    cells.insert(1, [":--", *["--:"] * (len(header) - 1)])
+    return "".join(f"| {' | '.join(row)} |\n" for row in cells)
+
+
+def csv_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    from boxscore.converters.io.spreadsheet import csv_bytes
+
+    return csv_bytes(as_columns(header, rows)).decode("utf-8-sig").replace("\r\n", "\n")
+
+
+def as_columns(header: Sequence[str], rows: Iterable[Sequence[object]]) -> dict[str, Array]:
+    import numpy as np
+
+    columns = zip(header, zip(*rows, strict=True), strict=False)
+    return {
+        title: np.array(cells, object if isinstance(cells[0], str) else None)
+        for title, cells in columns
+    }
 
 
 def html_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

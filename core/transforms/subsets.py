@@ -1,13 +1,17 @@
 """Rename and drop classes, and find classes and images by what users call them."""
 
+import fnmatch
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from boxscore.core.arrays import Columns, factorize
+from boxscore.core.catalog import Images
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError, examples, quote
+from boxscore.core.names.files import below_shared_folder, clean_path
 from boxscore.core.names.images import match_names
 from boxscore.core.transforms.merging import with_classes
 from boxscore.core.transforms.skeletons import names_points, points_differ
@@ -79,7 +83,41 @@ def class_rows(dataset: Dataset, wanted: Collection[str | int]) -> list[int]:
 
 
 def image_rows(dataset: Dataset, wanted: Collection[str | int]) -> list[int]:
-    """Where the images with these names, or else these ids, stand."""
+    """Where the images stand that these names, ids or patterns such as `night/*` mean."""
+    unusual = [key for key in wanted if isinstance(key, str) and is_pattern(key)]
+    places = match_names(unusual, dataset.images.names)  # a name may have brackets of its own
+    patterns = {key for key, place in zip(unusual, places, strict=True) if place < 0}
+    rows = {row for pattern in sorted(patterns) for row in _matching_rows(dataset, pattern)}
+    listed = [key for key in wanted if key not in patterns]
+    return sorted(rows.union(_listed_rows(dataset, listed) if listed or not rows else ()))
+
+
+def is_pattern(text: str) -> bool:
+    return any(mark in text for mark in "*?[")
+
+
+def image_paths(images: Images) -> list[str]:
+    """The names. If none has a folder, the pictures' paths below the folder that they share."""
+    names, pictures = list(map(clean_path, images.names)), [*filter(None, images.pictures or [])]
+    if len(pictures) < len(names) or any("/" in name for name in names):
+        return names
+    return below_shared_folder(pictures)
+
+
+def _matching_rows(dataset: Dataset, pattern: str) -> list[int]:
+    """It may start at any folder, and `*` also stands for `/`."""
+    fits = re.compile(f"(?:.*/)?{fnmatch.translate(clean_path(pattern))}").match
+    pairs = zip(dataset.images.names, image_paths(dataset.images), strict=True)
+    rows = [row for row, (name, path) in enumerate(pairs) if fits(name) or fits(path)]
+    if not rows:
+        raise InputError(
+            f"{pattern!r} matches no image of {dataset.source}, whose names are like "
+            f"{examples(dataset.images.names, 2)}."
+        )
+    return rows
+
+
+def _listed_rows(dataset: Dataset, wanted: Collection[str | int]) -> list[int]:
     images, keys = dataset.images, [str(key) for key in wanted]
     by_id = {str(id_): row for row, id_ in enumerate(images.ids or [])}
     readings = [match_names(keys, images.names), [by_id.get(key, -1) for key in keys]]

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxscore.core.arrays import Array, Bools, Columns, Floats, objects, ratio
-from boxscore.core.catalog import Images
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError, examples
-from boxscore.core.names.files import below_shared_folder, clean_path
+from boxscore.core.names.files import below_shared_folder
 from boxscore.core.objects import Boxes
 from boxscore.core.spelling import spell
 from boxscore.core.transforms.splits import UNLISTED
+from boxscore.core.transforms.subsets import image_paths
 from boxscore.core.transforms.units import require_sizes
 from boxscore.evaluator.analysis.grouping import Bins, grouped
 
@@ -124,20 +124,15 @@ def _flattened(attributes: Columns) -> dict[str, Array]:
 
 
 def _folders(truth: Dataset) -> Array:
-    """Below the one that all the images share. Names without folders give way to the pictures'."""
-    for paths in _paths(truth.images):
-        folders = [path.rpartition("/")[0] or "." for path in below_shared_folder(paths)]
-        if len(set(folders)) > 1:
-            return objects(folders)
-    raise InputError(
-        f"The images of {truth.source} are all in one folder. To slice them by a part of their "
-        f"names, such as {truth.images.names[0]!r}, pass {spell('by')} a regular expression."
-    )
-
-
-def _paths(images: Images) -> list[list[str]]:
-    pictures = [path for path in images.pictures or [] if path]
-    return [list(map(clean_path, images.names))] + [pictures] * (len(pictures) == len(images))
+    """Below the one that all the images share."""
+    paths = below_shared_folder(image_paths(truth.images))
+    folders = [path.rpartition("/")[0] or "." for path in paths]
+    if len(set(folders)) < 2:
+        raise InputError(
+            f"The images of {truth.source} are all in one folder. To slice them by a part of their "
+            f"names, such as {truth.images.names[0]!r}, pass {spell('by')} a regular expression."
+        )
+    return objects(folders)
 
 
 def _splits(truth: Dataset) -> dict[str, ImageSlice]:

@@ -1,0 +1,30 @@
+"""The numbers of a result that `require` can name."""
+
+from collections.abc import Sequence
+
+from boxscore.evaluator.conditions import Condition
+from boxscore.evaluator.evaluation import Evaluation
+from boxscore.render.gates import Gates, Numbers, gates
+from boxscore.render.sections import point_numbers
+
+
+def check_result(
+    result: Evaluation, conditions: Sequence[str], score_threshold: float, beta: float
+) -> Gates:
+    keys = {Condition.parse(text).key.rpartition(":")[2].lower() for text in conditions}
+    # Curves cost time, so they are left out where the protocol's own numbers will do.
+    needs_points = not keys <= {*map(str.lower, result.metrics), "ap", "map"}
+
+    def numbers_of(part: Evaluation) -> Numbers:
+        metrics = part.metrics | {"images": part.images, "truths": part.truths}
+        per_class = part.per_class
+        if needs_points:
+            points = part.operating_points(score_threshold, beta).at_threshold
+            metrics |= point_numbers(points.micro, beta)
+            per_class = {
+                name: row | point_numbers(points.per_class[name], beta)
+                for name, row in per_class.items()
+            }
+        return Numbers(metrics, per_class, {n: numbers_of(p) for n, p in part.slices.items()})
+
+    return gates(conditions, numbers_of(result))
