@@ -76,7 +76,7 @@ class Evaluation:
 
     @classmethod
     def _native(cls, scene: Scene, protocol: Protocol) -> Self:
-        selection = _select(scene, protocol)
+        selection = protocol.select(scene)
         matches = match(selection)
         evaluation = cls._of_matches(matches, protocol, scene, selection)
         evaluation.notes.extend(_notes(selection, protocol))
@@ -91,7 +91,7 @@ class Evaluation:
     def _reference(cls, scene: Scene, protocol: Protocol) -> Self:
         from boxscore.evaluator.reference.runner import run_pycocotools
 
-        selection = _select(scene, protocol)
+        selection = protocol.select(scene)
         arrays = run_pycocotools(protocol, selection)
         summary = CocoSummary(recall_by_threshold=protocol.overlap.name == "keypoints")
         scores = summary.scores_of_bands(partial(arrays.band_scores, protocol), protocol)
@@ -138,14 +138,14 @@ class Evaluation:
 
         if isinstance(part, ImageSlice):
             scene = self.scene.take_images(np.flatnonzero(part.images).tolist())
-            selection = _select(scene, self.rules)
+            selection = self.rules.select(scene)
             matches = narrowed(self.matches, part.images, selection)
         else:
             scene = self.scene.with_boxes(
                 self.scene.truth.boxes.with_columns(outside=~part.truths),
                 self.scene.detected.with_columns(outside=~part.detections),
             )
-            selection, matches = _select(scene, self.rules), None
+            selection, matches = self.rules.select(scene), None
         return self._of_matches(matches or match(selection), self.rules, scene, selection)
 
     @property
@@ -305,14 +305,3 @@ def _notes(selection: Selection, protocol: Protocol) -> list[str]:
             f"count as ordinary; {spell('ignore_difficult', True)} sets them aside."
         )
     return notes + protocol.summary.notes(selection)
-
-
-def _select(scene: Scene, protocol: Protocol) -> Selection:
-    """COCO's rules, which hold where there are size bands, put some shapes outside them all."""
-    selection = protocol.select(scene)
-    scene, truth = selection.scene, selection.scene.truth.boxes
-    is_ignored = protocol.overlap.ignored(truth) & (protocol.bands[0].low >= 0)
-    if not is_ignored.any():
-        return selection
-    truth = truth.with_columns(outside=truth.flagged("outside") | is_ignored)
-    return replace(selection, scene=scene.with_boxes(truth, scene.detected))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from boxscore.api.inputs import Inputs
-from boxscore.api.result import _called_for
+from boxscore.api.result import called_for
 from boxscore.converters.options import Purpose
 from boxscore.converters.reading import Readable
 from boxscore.core.errors import counted
@@ -100,7 +100,7 @@ def compare(truth: Readable, detections: Readable, **options: Any) -> Comparison
     asked = keywords.take(OverlapOptions)
     overlap = asked_for(asked, COCO.overlap)
     [scene] = Inputs.of(keywords, Purpose(shapes=overlap != COCO.overlap)).load(truth, [detections])
-    iou_type, notes = (asked.iou_type, []) if asked.iou_type else _called_for(scene)
+    iou_type, notes = (asked.iou_type, []) if asked.iou_type else called_for(scene)
     overlap = overlap if iou_type == overlap.name else overlap_for(iou_type)
     if (usual := usual_protocol(scene.truth)) != "coco":
         notes += [f"These rules take every unlabelled class for absent; `eval` applies {usual}'s."]

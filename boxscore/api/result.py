@@ -50,7 +50,7 @@ class Result(Evaluation):
         """Where neither the options nor the protocol name a shape, the data chooses."""
         if (options and options.iou_type) or protocol.overlap.name != "bbox":
             return super().of(scene, protocol, options)
-        iou_type, notes = _called_for(scene)
+        iou_type, notes = called_for(scene)
         if iou_type != protocol.overlap.name:
             protocol = protocol.with_overlap(overlap_for(iou_type))
         result = super().of(scene, protocol, options)
@@ -177,7 +177,7 @@ class Result(Evaluation):
         export(self, folder, score_threshold, beta, overwrite=overwrite)
 
 
-def _called_for(scene: Scene) -> tuple[str, list[str]]:
+def called_for(scene: Scene) -> tuple[str, list[str]]:
     """The IoU type where none was asked for, and notes on the other choices."""
     truth, detected = _iou_types(scene.truth.boxes), _iou_types(scene.detected)
     if "rotated" in truth and ("rotated" in detected or not len(scene.detected)):
