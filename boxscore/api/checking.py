@@ -8,8 +8,9 @@ import numpy as np
 from boxscore.api import findings
 from boxscore.api.findings import Finding
 from boxscore.api.inputs import Inputs
+from boxscore.api.reading import open_labels
 from boxscore.converters.options import OutputOptions, Purpose, StrPath
-from boxscore.converters.reading import Readable, open_labels
+from boxscore.converters.reading import Readable
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import counted
 from boxscore.core.options import Keywords
@@ -75,10 +76,10 @@ def check(
         Counts and `findings`. It is `ok` if none of those is an error.
     """
     keywords = Keywords(options)
-    output, inputs = keywords.take(OutputOptions), Inputs.of(keywords)
+    output, inputs = keywords.take(OutputOptions), Inputs.of(keywords, Purpose())
     if inputs.truth.size_conflict == "refuse":  # here it is a finding, and no reason to stop
         inputs = replace(inputs, truth=replace(inputs.truth, size_conflict="keep"))
-    reading = replace(inputs.truth, purpose=Purpose(shapes=False, pictures=True))
+    reading = replace(inputs.truth, purpose=Purpose(pictures=True))
     whole = open_labels(truth, reading).read(reading.split)
     splits = {name: take_split(whole, name) for name in whole.images.splits if not reading.split}
     report = check_dataset(whole, decode=True)
@@ -86,7 +87,7 @@ def check(
     notes = report.notes
     if detections is not None:
         [scene] = inputs.load(truth, [detections])
-        faults += findings.box_findings(scene.detections())
+        faults += findings.object_findings(scene.detections())
         notes = list(dict.fromkeys([*notes, *scene.notes]))
     if draw is not None:
         from boxscore.render.drawing import draw_samples
@@ -122,7 +123,7 @@ def check_dataset(dataset: Dataset, *, decode: bool) -> CheckReport:
             for row, name in enumerate(dataset.classes.distinct_names())
         },
         findings=[
-            *findings.box_findings(dataset),
+            *findings.object_findings(dataset),
             *findings.picture_findings(dataset, decode=decode),
             *findings.class_findings(dataset),
         ],

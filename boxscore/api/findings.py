@@ -10,14 +10,14 @@ from typing import Literal
 import numpy as np
 
 from boxscore.converters.resolve.sizes import conflicting_sizes, picture_sizes
-from boxscore.core.arrays import Bools, repeated_rows
 from boxscore.core.dataset import Dataset
+from boxscore.core.faults import Faults, described
 from boxscore.core.names.classes import loosely
 from boxscore.core.names.splits import usual_name
+from boxscore.core.runtime.scratch import as_named
 from boxscore.core.runtime.workers import map_each
 
 _EXAMPLES = 5
-_PIXEL_OF_SLACK = 1.0  # VOC counts from 1, so its last pixel is the image's size
 
 
 @dataclass(frozen=True)
@@ -32,35 +32,17 @@ def _finding(
     level: Literal["error", "warning"], kind: str, cases: Iterable[str]
 ) -> Iterator[Finding]:
     if listed := list(cases):
-        yield Finding(level, kind, len(listed), listed[:_EXAMPLES])
+        yield Finding(level, kind, len(listed), list(map(as_named, listed[:_EXAMPLES])))
 
 
-def box_findings(dataset: Dataset) -> Iterator[Finding]:
-    """Faults are errors in truth. Detectors make such boxes all the time."""
-    boxes, images = dataset.boxes, dataset.images
-    what = "detections" if boxes.scored else "boxes"
-
-    def finding(kind: str, bad: Bools, *, is_fault: bool = True) -> Iterator[Finding]:
-        rows = np.flatnonzero(bad)
-        cases = [
-            f"{images.names[boxes.image[row]]}: {dataset.classes.names[boxes.label[row]]} "
-            f"{boxes.xywh[row].round(3).tolist()}"
-            for row in rows[:_EXAMPLES]
-        ]
-        if cases:
-            yield Finding(
-                "error" if is_fault and not boxes.scored else "warning", kind, len(rows), cases
-            )
-
-    start, size = boxes.xywh[:, :2], boxes.xywh[:, 2:]
-    known = np.where(images.sized[:, None], images.sizes, np.inf)[boxes.image]
-    limit, slack = (1, 1e-3) if dataset.relative else (known, _PIXEL_OF_SLACK)
-    is_outside = ((start < -slack) | (start + size > limit + slack)).any(axis=1)
-    # Data sets that record visibility draw the whole body, also beyond the picture.
-    is_amodal = "visibility" in boxes.columns
-    yield from finding(f"{what} outside the image", np.asarray(is_outside), is_fault=not is_amodal)
-    yield from finding(f"empty {what}", np.asarray((size <= 0).any(axis=1)))
-    yield from finding(f"duplicate {what}", repeated_rows(*boxes.xywh.T, boxes.label, boxes.image))
+def object_findings(dataset: Dataset) -> Iterator[Finding]:
+    """Faults are errors in truth. Detectors make such objects all the time."""
+    faults = Faults(dataset)
+    for kind, is_at, is_error in (*faults.at_a_glance(), *faults.of_outlines()):
+        if len(rows := np.flatnonzero(is_at)):
+            cases = [described(dataset, row) for row in rows[:_EXAMPLES]]
+            is_error &= not dataset.boxes.scored
+            yield Finding("error" if is_error else "warning", kind, len(rows), cases)
 
 
 def class_findings(dataset: Dataset) -> Iterator[Finding]:

@@ -17,7 +17,7 @@ from boxscore.cli.console import show
 )
 @options.inputs
 def command(truth: str, detections: str | None, as_json: bool, **given: Any) -> None:
-    """Count a data set's boxes and find its faults. Exits 1 on errors.
+    """Count a data set's objects and find its faults. Exits 1 on errors.
 
     \b
     Examples:

@@ -11,18 +11,9 @@ import boxscore
 from boxscore.converters.io.output import write_folder
 from boxscore.core.shapes.masks import rle_of
 from tests.support.files import assert_mentions, load, make, refusal
+from tests.support.one_image import SIZE, coco
 
 pytestmark = pytest.mark.usefixtures("here")
-
-SIZE = 100
-
-
-def coco(*records, **category):
-    return {
-        "images": [{"id": 1, "file_name": "1.jpg", "width": SIZE, "height": SIZE}],
-        "categories": [{"id": 1, "name": "cat"} | category],
-        "annotations": [{"image_id": 1, "category_id": 1} | record for record in records],
-    }
 
 
 def mask(bitmap, **more):
