@@ -39,7 +39,9 @@ class SourceOptions:
         'A name, a .toml description, a layout such as "class score xyxy", or class=COLUMN.',
         "FORMAT",
     )
-    names: StrPath | Names | None = option(None, "Class names: text, YAML, CSV or .pbtxt.", "FILE")
+    names: StrPath | Names | None = option(
+        None, "Class names: text, YAML, CSV, .pbtxt or a model's config.json.", "FILE"
+    )
     class_base: int | None = option(None, "The number of the first of those names.", "N")
     box: str | None = option(
         None,
@@ -48,7 +50,7 @@ class SourceOptions:
     )
     angle: Angle | None = option(
         None,
-        "The unit of a COCO box's fifth number, clockwise unless it says otherwise.",
+        "The unit of a table's angle or a COCO box's fifth number; by default clockwise.",
         "UNIT",
     )
     role: Role = "source"

@@ -1,7 +1,7 @@
 """Convert: read sources, reshape them, and write the result."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -13,16 +13,21 @@ from boxscore.converters.io.source import Source
 from boxscore.converters.labels import LabelFiles
 from boxscore.converters.options import Purpose, ReadOptions, StrPath, WriteOptions
 from boxscore.converters.reading import Readable
-from boxscore.converters.writing import keeps_splits, write
+from boxscore.converters.table import FORMATS
+from boxscore.converters.writing import format_for, keeps_splits, write
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError
 from boxscore.core.objects import Boxes
 from boxscore.core.options import Keywords
 from boxscore.core.spelling import spell
 from boxscore.core.transforms.merging import merge
+from boxscore.core.transforms.pseudo_labels import as_plain_labels, scoring_at_least
+from boxscore.core.transforms.repairs import noting_faults, repaired
 from boxscore.core.transforms.splits import WHOLE, as_unsplit, part_splits, split_images
 from boxscore.core.transforms.subsets import check_renames, drop_classes, rename_classes
 from boxscore.evaluator.scene import Scene
+
+_LABELLING_TOOLS = ("cvat", "label-studio", "labelme")  # which show a pre-label's score
 
 
 class Conversion(NamedTuple):
@@ -45,8 +50,10 @@ def convert(
         output: A file, or a folder, which keeps splits apart.
         to: The format to write; by default `coco`, or `csv` for a .csv file.
         like: A truth. The sources are then detections, written as a results list with its ids, and
-            they take `evaluate`'s options, such as `dt_format`.
-        **options: Those of `read` and `write`, and `rename`, `drop`, `val_fraction` and `seed`.
+            they take `evaluate`'s options, such as `dt_format`. With `min_score` and `to`, they
+            become labels of its images instead.
+        **options: Those of `read` and `write`, and `rename`, `drop`, `fix`, `min_score`,
+            `val_fraction` and `seed`. See docs/training-sets.md.
 
     Example:
         >>> convert("VOC2007", "yolo/", "yolo", val_fraction=0.2).notes
@@ -54,29 +61,27 @@ def convert(
     keywords, path = Keywords(options), os.fspath(output)
     paths = [sources] if isinstance(sources, str | os.PathLike) else sources
     writing, reshaping = keywords.take(WriteOptions), keywords.take(ReshapeOptions)
-    if like is not None:
-        if (
-            to not in (None, "coco")
-            or writing.with_pictures
-            or reshaping.drop
-            or reshaping.val_fraction
-        ):
-            raise InputError(
-                f"{spell('like')} writes one COCO results list, whole and without pictures."
-            )
-        return _convert_like(Inputs.of(keywords, Purpose()).load(like, paths), path, writing)
-    reading = ReadOptions.of(keywords, purpose=Purpose(pictures=writing.with_pictures))
-    keywords.refuse_unclaimed()
     has_folder = keeps_splits(path, to)
-    if reshaping.val_fraction is not None and not has_folder:
+    purpose = Purpose(pictures=writing.with_pictures)
+    is_results_list = like is not None and (to is None or reshaping.min_score is None)
+    if is_results_list:
+        _refuse_more_than_results(to, writing, reshaping)
+    elif reshaping.val_fraction is not None and not has_folder:
         raise InputError(
             f"{spell('val_fraction')} writes two files, so the output must be a folder, unlike "
             f"{path}."
         )
-    kept = (_without_earlier_output(os.fspath(source), path, reading.encoding) for source in paths)
-    whole = _reshaped(
-        [LabelFiles(source, reading).read(reading.split) for source in kept], reshaping
-    )
+    if like is None:
+        reading = ReadOptions.of(keywords, purpose=purpose)
+        keywords.refuse_unclaimed()
+        whole = _merged(paths, path, reading, reshaping.rename or {})
+    else:
+        whole = _on_truths_images(Inputs.of(keywords, purpose).load(like, paths))
+    whole = drop_classes(whole, reshaping.drop)
+    whole = _for_training(whole, format_for(path, to), reshaping, is_results_list=is_results_list)
+    if is_results_list:
+        notes = write(as_unsplit(whole), path, "coco", results_list=True, **vars(writing))
+        return Conversion({WHOLE: whole}, list(dict.fromkeys([*whole.notes, *notes])))
     splits, notes = part_splits(whole) if has_folder else ({WHOLE: whole}, [])
     if reshaping.val_fraction is not None:
         splits, notes = split_images(whole, reshaping.val_fraction, reshaping.seed), []
@@ -84,23 +89,48 @@ def convert(
     return Conversion(splits, list(dict.fromkeys([*whole.notes, *notes])))
 
 
-def _reshaped(datasets: list[Dataset], options: ReshapeOptions) -> Dataset:
-    renames = options.rename or {}
+def _refuse_more_than_results(
+    to: str | None, writing: WriteOptions, reshaping: ReshapeOptions
+) -> None:
+    if (
+        to not in (None, "coco")
+        or writing.with_pictures
+        or reshaping.drop
+        or reshaping.val_fraction
+    ):
+        raise InputError(
+            f"{spell('like')} writes one COCO results list, whole and without pictures. With "
+            f"{spell('min_score')} and {spell('to')}, it writes labels instead."
+        )
+
+
+def _merged(
+    paths: Sequence[StrPath], output: str, reading: ReadOptions, renames: Mapping[str, str]
+) -> Dataset:
+    sources = (_without_earlier_output(os.fspath(path), output, reading.encoding) for path in paths)
+    datasets = [LabelFiles(source, reading).read(reading.split) for source in sources]
     check_renames(renames, datasets)
-    return drop_classes(
-        merge([rename_classes(dataset, renames) for dataset in datasets]), options.drop
-    )
+    return merge([rename_classes(dataset, renames) for dataset in datasets])
 
 
-def _convert_like(scenes: list[Scene], path: str, options: WriteOptions) -> Conversion:
+def _on_truths_images(scenes: list[Scene]) -> Dataset:
     boxes = Boxes.concatenate([scene.detected for scene in scenes])
-    detections = replace(scenes[0].detections(), boxes=boxes)
-    detections = detections.read_from(file for scene in scenes for file in scene.files)
-    notes = [note for scene in scenes for note in scene.notes]
-    notes += write(
-        as_unsplit(detections), path, "coco", results_list=True, overwrite=options.overwrite
-    )
-    return Conversion({WHOLE: detections}, list(dict.fromkeys(notes)))
+    notes = tuple(note for scene in scenes for note in scene.notes)
+    detections = replace(scenes[0].detections(), boxes=boxes, notes=notes)
+    return detections.read_from(file for scene in scenes for file in scene.files)
+
+
+def _for_training(
+    dataset: Dataset, to: str, options: ReshapeOptions, *, is_results_list: bool
+) -> Dataset:
+    if options.min_score is not None:
+        dataset = scoring_at_least(dataset, options.min_score)
+        is_results_list |= to == "coco" and not dataset.images.named
+        if not (is_results_list or to in _LABELLING_TOOLS):
+            dataset = as_plain_labels(dataset)
+    if options.fix:
+        return repaired(dataset, needs_outlines="polygons" in FORMATS[to].holds)
+    return noting_faults(dataset)
 
 
 def _without_earlier_output(path: str, output: str, encoding: str | None) -> Source:

@@ -17,7 +17,9 @@ class RenameOptions:
 class SubsetOptions(RenameOptions):
     classes: Collection[str | int] | None = option(None, "Only these classes.", "A,B")
     only_images: Collection[str | int] | StrPath | None = option(
-        None, "Only the images that this file lists.", "FILE"
+        None,
+        "Only the images that this file lists, or that match a pattern such as 'night/*'.",
+        "FILE",
     )
 
 
@@ -35,5 +37,9 @@ class ImageLabelOptions:
 @options_group
 class ReshapeOptions(RenameOptions):
     drop: Collection[str | int] = option((), "Leave out these classes.", "A,B")
+    fix: bool = option(False, "Clip to the image, and drop empty and duplicate objects.")
+    min_score: float | None = option(
+        None, "Make labels of the detections that score this much.", "T"
+    )
     val_fraction: float | None = option(None, "Split the images into train and val.", "F")
     seed: int = option(0, "Of that split.", "N")

@@ -56,6 +56,7 @@ def command(
       boxscore convert data.yaml -o coco/
       boxscore convert boxes.txt --from "image class xyxy" --images pictures/ -o boxes.json
       boxscore convert instances.json --to yolo --images pictures/ --copy-images -o yolo/
+      boxscore convert instances.json --to yolo-seg --fix --link-images -o yolo/
       boxscore convert runs/predict/labels --like val.json -o results.json
     """
     from boxscore.api.conversion import convert

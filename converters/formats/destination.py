@@ -11,6 +11,7 @@ from boxscore.converters.options import WriteOptions
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError, counted, examples, raise_problems
 from boxscore.core.names.files import below_shared_folder, without_picture_suffix
+from boxscore.core.runtime.scratch import scratch_holding
 from boxscore.core.spelling import spell
 
 _ROOTED = re.compile(r"/|\w+:|\.\./")
@@ -112,6 +113,8 @@ def copy_pictures(dataset: Dataset, names: list[str], folder: Folder, under: str
         )
     for name, picture in zip(names, filter(None, pictures), strict=True):
         folder.add(f"{under}/{name}", picture)
+    if folder.pictures == "linked" and any(map(scratch_holding, filter(None, pictures))):
+        folder.notes.append("Copied the pictures of an archive, since no link can lead into one.")
 
 
 def rows_by_image(dataset: Dataset, lines: list[str]) -> list[list[str]]:

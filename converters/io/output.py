@@ -18,6 +18,7 @@ from boxscore.converters.io.source import list_files
 from boxscore.converters.options import StrPath
 from boxscore.core.errors import InputError, counted, examples
 from boxscore.core.names.files import is_picture, suffix_of
+from boxscore.core.runtime.scratch import scratch_holding
 from boxscore.core.runtime.workers import map_batches
 from boxscore.core.spelling import spell
 
@@ -73,8 +74,8 @@ class Folder:
         self._digests[name] = digest_of(data)
 
     def add(self, name: str, original: str) -> None:
-        """A copy of a file, or in a folder that takes links, a link to it."""
-        if self.pictures == "linked":
+        """A copy of a file, or in a folder that takes links, a link to one that will last."""
+        if self.pictures == "linked" and not scratch_holding(original):
             os.symlink(os.path.realpath(original), self.path(name))
         else:
             shutil.copyfile(original, self.path(name))
