@@ -17,9 +17,9 @@ import atheris
 
 with atheris.instrument_imports(include=["boxscore"]):
     import boxscore.converters.custom.detect
-    import boxscore.converters.formats.cvat
+    import boxscore.converters.formats.cvat.reader
     import boxscore.converters.formats.label_studio.reader
-    import boxscore.converters.formats.labelme
+    import boxscore.converters.formats.labelme.reader
     import boxscore.converters.formats.voc.reader
     import boxscore.converters.formats.yolo.reader
     import boxscore.converters.reading

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from boxscore.core import limits
-from boxscore.core.arrays import Bools, Floats, Ints, counting_up, firsts_of, spans, sums_of
+from boxscore.core.arrays import Bools, Floats, Ints, counting_up, spans, sums_of
 from boxscore.core.shapes.rings import Rings
-from boxscore.core.shapes.runs import Runs
+from boxscore.core.shapes.runs import Runs, offsets_of
 
 _FLIPS_AT_ONCE = 1 << 16
 _FINE = 5
@@ -52,17 +52,14 @@ def filled(rings: Rings, image_sizes: Floats) -> tuple[Runs, Bools]:
 def _filled(rings: Rings, sizes: Ints) -> Runs:
     ring_sizes = sizes.repeat(rings.ring_counts, axis=0)
     # With the masks laid end to end, one sort puts all their flips in order.
-    ring_offsets, offsets = (firsts_of(s.prod(axis=1) + 1) for s in (ring_sizes, sizes))
+    ring_offsets, offsets = offsets_of(ring_sizes), offsets_of(sizes)
     flips = np.sort(_flips(rings, ring_sizes, ring_offsets))
     starts, ends = flips[::2], flips[1::2]
     if (rings.ring_counts != 1).any():  # an object's parts come to lie on one another
         run_counts = np.diff(np.searchsorted(starts, ring_offsets), append=len(starts))
         shifts = (ring_offsets - offsets.repeat(rings.ring_counts)).repeat(run_counts)
         starts, ends = np.sort(starts - shifts), np.sort(ends - shifts)
-    starts, ends = _united(starts, ends)
-    counts = np.diff(np.searchsorted(starts, offsets), append=len(starts))
-    shifts = offsets.repeat(counts)
-    return Runs((starts - shifts).astype(np.int32), (ends - shifts).astype(np.int32), counts, sizes)
+    return Runs.laid_end_to_end(starts, ends, sizes)
 
 
 def _fine_ends(rings: Rings) -> tuple[Floats, Floats]:
@@ -118,12 +115,3 @@ def _steep_crossing(edges: _Edges, x: Floats) -> Floats:
     nearest = np.rint((x + 0.5 - edges.x) / edges.slope)
     has_crossed = (edges.x + edges.slope * nearest + 0.5 >= x + 1) == (edges.slope > 0)
     return np.asarray(edges.y + nearest - has_crossed)
-
-
-def _united(starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
-    """Both rise. Runs that touch or overlap become one, and empty ones go."""
-    is_apart = np.ones(len(starts) + 1, bool)
-    np.greater(starts[1:], ends[:-1], out=is_apart[1:-1])
-    starts, ends = starts[is_apart[:-1]], ends[is_apart[1:]]
-    is_filled = starts < ends
-    return starts[is_filled], ends[is_filled]

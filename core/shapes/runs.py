@@ -34,6 +34,22 @@ class Runs:
         counts -= np.diff(np.searchsorted(np.flatnonzero(~is_filled), firsts + counts), prepend=0)
         return Runs((ends - runs)[is_filled], ends[is_filled], counts, sizes), is_broken
 
+    @staticmethod
+    def laid_end_to_end(starts: Ints, ends: Ints, sizes: Ints) -> "Runs":
+        """From positions with their masks' `offsets_of`, of which both kinds rise.
+
+        Runs that touch or overlap become one, and empty ones go.
+        """
+        is_apart = np.ones(len(starts) + 1, bool)
+        np.greater(starts[1:], ends[:-1], out=is_apart[1:-1])
+        starts, ends = starts[is_apart[:-1]], ends[is_apart[1:]]
+        is_filled, offsets = starts < ends, offsets_of(sizes)
+        starts, ends = starts[is_filled], ends[is_filled]
+        counts = np.diff(np.searchsorted(starts, offsets), append=len(starts))
+        shifts = offsets.repeat(counts)
+        starts, ends = ((flips - shifts).astype(np.int32) for flips in (starts, ends))
+        return Runs(starts, ends, counts, sizes)
+
     def text(self) -> tuple[bytes, Ints]:
         """The masks' compressed texts, and their (N,) lengths."""
         flips = np.column_stack([self.starts, self.ends]).ravel().astype(np.int64)
@@ -94,7 +110,7 @@ class Runs:
             return shared
         # With the masks laid end to end, the count of pixels before a position is a line with a
         # slope of 1 in the runs and 0 between them.
-        offsets = firsts_of(self.sizes.prod(axis=1)).astype(np.float64)
+        offsets = offsets_of(self.sizes).astype(np.float64)
         knots = self._laid_out(slice(None), offsets.repeat(self.counts))
         before = np.zeros(len(knots))
         before[1::2] = np.cumsum(self.lengths)
@@ -114,3 +130,8 @@ class Runs:
         np.add(self.starts[runs], offsets, out=flips[::2])
         np.add(self.ends[runs], offsets, out=flips[1::2])
         return flips
+
+
+def offsets_of(sizes: Ints) -> Ints:
+    """(N,): where each mask starts if all are laid end to end, with a pixel between them."""
+    return firsts_of(sizes.prod(axis=1) + 1)

@@ -10,12 +10,12 @@ from boxscore.core import limits
 from boxscore.core.arrays import Array, Bools, Columns, Floats, objects
 from boxscore.core.errors import InputError
 from boxscore.core.objects import Boxes
-from boxscore.core.shapes.boxes import to_xywh
 from boxscore.core.shapes.column import extent_of
 from boxscore.core.shapes.keypoints import Keypoints
-from boxscore.core.shapes.masks import CompressedMasks, Masks
+from boxscore.core.shapes.masks import Masks
 from boxscore.core.shapes.rotated import RotatedBoxes
 from boxscore.evaluator.streaming.batches import Size
+from boxscore.evaluator.streaming.bitmaps import masks_of_bitmaps
 from boxscore.evaluator.streaming.tensors import as_array
 
 
@@ -45,17 +45,14 @@ def shapes_of(given: Any, key: str, what: str) -> Shapes:
 
 def masks_of(given: Any, what: str) -> Shapes:
     """From one or more bitmaps, or RLE dicts."""
-    from boxscore.evaluator.streaming.bitmaps import rles_of
-
     if isinstance(given, list | tuple) and isinstance(given[0], Mapping):
-        rles = [rle or {"size": [1, 1], "counts": ""} for rle in Masks(objects(given)).rles()]
+        masks = Masks(objects(given)).compressed()
     else:
-        rles = rles_of(as_array(given), what)
-    runs, is_broken = CompressedMasks.of_rles(rles).runs()
-    if is_broken.any():
+        masks = masks_of_bitmaps(given, what)
+    if np.isnan(masks.measures).any():
         raise InputError(f"The runs of a mask among the {what} do not fit its size. Mend it.")
-    height, width = rles[0]["size"]
-    return Shapes(objects(rles), to_xywh(runs.extents, "xyxy"), runs.areas, (width, height))
+    height, width = masks.sizes[0].tolist()
+    return Shapes(masks.rows, masks.measures[:, :4], masks.measures[:, 4], (width, height))
 
 
 def keypoints_of(given: Array, what: str) -> Floats:

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import boxscore
 from boxscore.core.shapes.masks import bitmap_of, rle_of
-from boxscore.evaluator.streaming.bitmaps import rles_of
+from boxscore.evaluator.streaming.bitmaps import masks_of_bitmaps
 from tests.support.scenes import index_of, realistic
 from tests.support.shapes import with_keypoints, with_masks, with_rotated_boxes
 
@@ -68,7 +68,9 @@ def test_shards_with_repeats_give_evaluates_arrays(iou_type, has_truth):
 def test_bitmaps_survive_encoding(seed, size):
     shares = np.array([0, 0.05, 0.5, 0.95, 1])[:, None, None]
     bitmaps = np.random.default_rng(seed).random((5, *size)) < shares
-    np.testing.assert_array_equal(list(map(bitmap_of, rles_of(bitmaps, "targets"))), bitmaps)
+    np.testing.assert_array_equal(
+        list(map(bitmap_of, masks_of_bitmaps(bitmaps, "targets").rles())), bitmaps
+    )
 
 
 SQUARE = np.pad(np.ones((1, 40, 40), bool), ((0, 0), (10, 430), (20, 580)))
