@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from boxscore.api.agreement import Agreement as Agreement
+    from boxscore.api.agreement import agree as agree
     from boxscore.api.checking import CheckReport as CheckReport
     from boxscore.api.checking import check as check
     from boxscore.api.comparison import Comparison as Comparison
@@ -14,6 +16,8 @@ if TYPE_CHECKING:
     from boxscore.api.difference import Difference as Difference
     from boxscore.api.difference import diff as diff
     from boxscore.api.evaluation import evaluate as evaluate
+    from boxscore.api.ranking import Ranking as Ranking
+    from boxscore.api.ranking import rank as rank
     from boxscore.api.reading import read as read
     from boxscore.api.result import Result as Result
     from boxscore.api.training import Evaluator as Evaluator
@@ -30,11 +34,13 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that the command starts without importing what it does not need.
 _EXPORTS = {
+    "api.agreement": ["Agreement", "agree"],
     "api.checking": ["CheckReport", "check"],
     "api.comparison": ["Comparison", "compare"],
     "api.conversion": ["convert"],
     "api.difference": ["Difference", "diff"],
     "api.evaluation": ["evaluate"],
+    "api.ranking": ["Ranking", "rank"],
     "api.reading": ["read"],
     "api.result": ["Result"],
     "api.training": ["Evaluator"],

@@ -2,11 +2,15 @@
 
 import json
 from collections.abc import Iterable
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import click
 
+from boxscore.render.json_data import json_data
 from boxscore.render.tables import printable
+
+if TYPE_CHECKING:
+    from boxscore.render.gates import Gates
 
 
 class Outcome(Protocol):
@@ -36,4 +40,19 @@ def show(outcome: Outcome, *, as_json: bool, ok: bool = True) -> None:
     else:
         click.echo(str(outcome))
     if not ok:
+        raise click.exceptions.Exit(1)
+
+
+def show_gated(outcome: Outcome, gates: "Gates", *, as_json: bool) -> None:
+    """With the verdict on each condition of `--require`, and status 1 if one is not met."""
+    if not gates.checked:
+        show(outcome, as_json=as_json)
+        return
+    say_notes(outcome.notes)
+    if as_json:
+        show_json(outcome.to_dict() | {"gates": json_data(gates.checked)})
+        say(str(gates))
+    else:
+        click.echo(f"{outcome}\n\n{gates}")
+    if not gates:
         raise click.exceptions.Exit(1)

@@ -16,7 +16,7 @@ from boxscore.core.runtime.progress import bars_allowed
 from boxscore.core.runtime.scratch import remove_scratch
 from boxscore.core.runtime.workers import processes
 
-_COMMANDS = ("demo", "convert", "eval", "compare", "check", "diff", "report", "formats")
+_COMMANDS = ("demo", "convert", "eval", "compare", "check", "diff", "agree", "report", "formats")
 _MOST_PROCESSES = 8
 
 
