@@ -13,7 +13,9 @@ _TOUR = [
     ("Get the official COCO numbers, from both engines", "eval truth.json model-a --verify"),
     ("Score by the VOC rules, straight from the XML", "eval voc model-a --protocol voc07"),
     ("See why the two differ", "compare voc model-a"),
+    ("Where is the model weak?", "eval voc model-a --by view --image-attributes images.csv"),
     ("Is model B really better?", "diff voc model-a model-b"),
+    ("Do two label sets agree?", "agree voc second-pass.json --draw differences"),
     ("Write a report", "report voc model-a model-b --title 'Synthetic shapes' -o report.html"),
 ]
 

@@ -1,4 +1,4 @@
-"""The demo's data: drawn shapes, their labels, and two imperfect detectors."""
+"""The demo's data: drawn shapes, two sets of labels, and two imperfect detectors."""
 
 from dataclasses import replace
 
@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from boxscore.converters.io.output import Folder
+from boxscore.converters.io.spreadsheet import csv_bytes
 from boxscore.converters.writing import write
 from boxscore.core.catalog import Classes, Images
 from boxscore.core.dataset import Dataset
@@ -35,6 +36,8 @@ def write_demo_data(folder: Folder, seed: int = 7) -> None:
     write({"val": truth}, folder.path("yolo"), "yolo")
     for name, detections in models.items():
         write(detections, folder.path(name), "voc")
+    folder.write("images.csv", csv_bytes({"image": truth.images.names, "view": _views(truth)}))
+    write(_second_pass(truth, random), folder.path("second-pass.json"))
 
 
 def _random_boxes(random: np.random.Generator, most: int) -> Boxes:
@@ -52,6 +55,22 @@ def _truth(random: np.random.Generator) -> Dataset:
     names = [f"shapes_{number:03d}.jpg" for number in range(1, _IMAGES + 1)]
     images = Images(names, sizes=np.tile(_SIZE, (_IMAGES, 1)).astype(np.float64))
     return Dataset(images, Classes(_CLASSES), boxes.with_columns(difficult=boxes.area < 20**2))
+
+
+def _views(truth: Dataset) -> list[str]:
+    """An image is a close view if it has a large shape."""
+    is_close = np.isin(np.arange(_IMAGES), truth.boxes.image[truth.boxes.area > 80**2])
+    return ["close" if close else "far" for close in is_close]
+
+
+def _second_pass(truth: Dataset, random: np.random.Generator) -> Dataset:
+    """The labels once more: a little off, with a few lost and some diamonds taken for squares."""
+    boxes = truth.boxes.take(random.random(len(truth.boxes)) < 0.96)
+    is_confused = (boxes.label == 1) & (random.random(len(boxes)) < 0.15)
+    xywh = boxes.xywh + random.integers(-1, 2, boxes.xywh.shape)
+    return replace(
+        truth, boxes=replace(boxes, label=np.where(is_confused, 2, boxes.label), xywh=xywh)
+    )
 
 
 def _detections(truth: Dataset, random: np.random.Generator, blur: float) -> Dataset:
