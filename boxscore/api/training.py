@@ -17,6 +17,7 @@ from boxscore.evaluator.protocols.protocol import Protocol
 from boxscore.evaluator.protocols.table import usual_protocol
 from boxscore.evaluator.streaming.batches import SHAPE_KEYS, Batch
 from boxscore.evaluator.streaming.records import Record
+from boxscore.evaluator.streaming.shapes import refuse_predicted_degrees
 from boxscore.evaluator.streaming.tensors import from_every_rank
 
 _TRIAL_UPDATES = (1, 8)  # after which the set-up is tried out
@@ -97,6 +98,8 @@ class Evaluator:
         self._refuse_unasked_rotation(predictions)
         batch = self._setup.batch(predictions, targets)
         if self._updates + 1 in _TRIAL_UPDATES and not self._has_scored[0]:
+            if self._setup.reader.shape_key == "rotated_boxes":
+                refuse_predicted_degrees([record["rotated_boxes"] for record in predictions])
             self._try_out([*self._shards[0][: self._updates], batch])
             self._ids_are_known &= self._knows_ids(batch)
         elif self._looks_wrong(batch):

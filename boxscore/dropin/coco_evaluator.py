@@ -13,13 +13,11 @@ from boxscore.core.catalog import Classes, Id, Images
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError, examples
 from boxscore.core.objects import Boxes
-from boxscore.core.shapes.column import extent_of
-from boxscore.core.shapes.keypoints import Keypoints
-from boxscore.core.shapes.masks import Masks
+from boxscore.core.shapes.column import ShapeColumn
 from boxscore.dropin.evaluation import COCOeval
 from boxscore.dropin.index import COCO, results_on
 from boxscore.evaluator.reference.silence import SilentCOCO
-from boxscore.evaluator.streaming.shapes import keypoints_of, masks_of
+from boxscore.evaluator.streaming.shapes import keypoints_of, masks_of, with_shapes
 from boxscore.evaluator.streaming.tensors import as_array, as_image_id, from_every_rank
 
 _SHAPE_KEYS = {"bbox": "boxes", "segm": "masks", "keypoints": "keypoints"}
@@ -146,12 +144,13 @@ def _shaped(boxes: Boxes, iou_type: str, given: Any) -> Boxes:
     given = given if hasattr(given, "detach") else as_array(given)
     if iou_type == "bbox":
         return replace(boxes, xywh=_xywh(given))
+    shapes: ShapeColumn
     if iou_type == "keypoints":
-        points = keypoints_of(as_array(given), "predictions")
-        return replace(boxes, xywh=extent_of(points[:, :, :2]), keypoints=Keypoints(points))
-    is_binary = str(given.dtype).endswith("bool")
-    masks = masks_of(given if is_binary else given > 0.5, "predictions")
-    return replace(boxes.with_columns(area=masks.area), xywh=masks.xywh, masks=Masks(masks.rows))
+        shapes = keypoints_of(as_array(given), "predictions")
+    else:
+        is_binary = str(given.dtype).endswith("bool")
+        shapes = masks_of(given if is_binary else given > 0.5, "predictions")
+    return with_shapes(replace(boxes, xywh=shapes.bounds()), shapes)
 
 
 def _xywh(corners: Any) -> Floats:
@@ -179,8 +178,7 @@ def _records(columns: Dataset) -> list[dict[str, Any]]:
     boxes, image_ids, category_ids = columns.boxes, columns.images.ids, columns.classes.ids
     shapes: Sequence[Any]
     if boxes.masks:
-        rles = filter(None, boxes.masks.rles())
-        key, shapes = "segmentation", [rle | {"counts": _text(rle["counts"])} for rle in rles]
+        key, shapes = "segmentation", boxes.masks.rles()
     elif boxes.keypoints:
         key, shapes = "keypoints", boxes.keypoints.rows.reshape(len(boxes), -1).tolist()
     else:
@@ -193,7 +191,3 @@ def _records(columns: Dataset) -> list[dict[str, Any]]:
         strict=True,
     )
     return [dict(zip(("image_id", "category_id", key, "score"), row, strict=True)) for row in rows]
-
-
-def _text(counts: str | bytes) -> str:
-    return counts if isinstance(counts, str) else counts.decode()

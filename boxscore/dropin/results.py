@@ -22,7 +22,6 @@ from boxscore.evaluator.streaming.shapes import masks_of
 
 _SHAPE_KEYS = {"segmentation", "keypoints"}
 _PLAIN_KEYS = {"image_id", "category_id", "score", "bbox", "area", "id", "iscrowd", *_SHAPE_KEYS}
-_MASKS_AT_ONCE = 512
 
 
 def read_columns(results: Any) -> tuple[Dataset | None, Callable[[], Any]]:
@@ -76,12 +75,10 @@ def _complete_masks(records: list[dict[str, Any]]) -> bool:
     masks = [record["segmentation"] for record in records]
     if not all(isinstance(mask, dict) for mask in masks):
         return False
-    for start in range(0, len(records), _MASKS_AT_ONCE):
-        some = slice(start, start + _MASKS_AT_ONCE)
-        shapes = masks_of(masks[some], "results")
-        rows = zip(records[some], shapes.area.astype(np.uint32), shapes.xywh, strict=True)
-        for number, (record, area, box) in enumerate(rows, start + 1):
-            record.update(area=area, bbox=record.get("bbox", box), id=number, iscrowd=0)
+    boxes, areas = np.hsplit(masks_of(masks, "results").measures, [4])
+    rows = zip(records, areas.ravel().astype(np.uint32), boxes, strict=True)
+    for number, (record, area, box) in enumerate(rows, 1):
+        record.update(area=area, bbox=record.get("bbox", box), id=number, iscrowd=0)
     return True
 
 

@@ -1,13 +1,15 @@
 """The predictions and targets of some images, as columns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from boxscore.core.arrays import Array, Ints, counting_up
+from boxscore.core.arrays import Array, Ints, counting_up, firsts_of
 from boxscore.core.catalog import Id
 from boxscore.core.errors import InputError
+from boxscore.core.shapes.column import ShapeColumn
+from boxscore.core.shapes.keypoints import Keypoints
 
 Size = tuple[float, float]  # width and height
 
@@ -36,6 +38,7 @@ class Side:
     counts: list[int] = field(default_factory=list)
     columns: dict[str, Array] = field(default_factory=dict)
     unused_keys: frozenset[str] = frozenset()
+    shapes: ShapeColumn | None = None
 
     @staticmethod
     def concatenate(sides: Sequence["Side"]) -> "Side":
@@ -43,8 +46,9 @@ class Side:
         keys = dict.fromkeys(key for side in filled for key in side.columns)
         return Side(
             [count for side in sides for count in side.counts],
-            {key: end_to_end([side._or_blank(key) for side in filled], key) for key in keys},
+            {key: np.concatenate([side._or_blank(key) for side in filled]) for key in keys},
             frozenset().union(*(side.unused_keys for side in sides)),
+            end_to_end([side.shapes for side in filled]),
         )
 
     def _or_blank(self, key: str) -> Array:
@@ -61,21 +65,30 @@ class Side:
         counts = np.array(self.counts, np.int64)
         if np.array_equal(images, np.arange(len(counts))):
             return self
-        rows = counting_up(counts[images], (np.cumsum(counts) - counts)[images])
+        rows = counting_up(counts[images], firsts_of(counts)[images])
+        return self.of_objects(rows, counts[images])
+
+    def of_objects(self, rows: Ints, counts: Ints) -> "Side":
+        """`counts` says how many of the `rows` each image has."""
         columns = {key: column.take(rows, axis=0) for key, column in self.columns.items()}
-        return Side(counts[images].tolist(), columns, self.unused_keys)
+        shapes = None if self.shapes is None else self.shapes.take(rows)
+        return replace(self, counts=counts.tolist(), columns=columns, shapes=shapes)
 
     def per_image(self, images: Sequence[int]) -> list[dict[str, Array]]:
-        starts = np.cumsum([0, *self.counts]).tolist()
-        columns = sorted(self.columns.items())
-        return [{key: column[starts[n] : starts[n + 1]] for key, column in columns} for n in images]
+        starts, columns = np.cumsum([0, *self.counts]).tolist(), sorted(self.columns.items())
+
+        def of_image(rows: slice) -> dict[str, Array]:
+            shapes = {"shapes": self.shapes.take(rows).rows} if self.shapes else {}
+            return {key: column[rows] for key, column in columns} | shapes
+
+        return [of_image(slice(starts[n], starts[n + 1])) for n in images]
 
 
-def end_to_end(parts: list[Array], key: str) -> Array:
-    """A copy, so the caller is free to reuse its buffers."""
-    if len(shapes := {part.shape[1:] for part in parts}) > 1:
-        raise InputError(f"Every object's {key} must have one shape, unlike {sorted(shapes)}.")
-    return np.concatenate(parts)
+def end_to_end(parts: Sequence[ShapeColumn | None]) -> ShapeColumn | None:
+    filled = [part for part in parts if part]
+    if len(counts := {part.rows.shape[1] for part in filled if isinstance(part, Keypoints)}) > 1:
+        raise InputError(f"Every object must have as many keypoints, unlike {sorted(counts)}.")
+    return type(filled[0]).concatenate(filled) if filled else None
 
 
 @dataclass

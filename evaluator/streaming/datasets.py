@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from boxscore.core import limits
-from boxscore.core.arrays import Array, Ints, take_columns
+from boxscore.core.arrays import Array, Ints
 from boxscore.core.catalog import Classes, Images
 from boxscore.core.checks import checked_boxes
 from boxscore.core.dataset import Dataset
@@ -28,11 +28,9 @@ def detections_of(batch: Batch, box_format: BoxFormat, names: dict[int, str] | N
     if box_format.relative:
         refuse_pixels(numbers, box_format, "predictions")
     columns = {"score": np.asarray(side.columns.get("scores", ()), np.float64)}
-    if "area" in side.columns:
-        columns["area"] = side.columns["area"]
     classes, label = _classes(side, "predictions")
     boxes, notes = _all_finite(
-        with_shapes(Boxes(side.image_rows, label, numbers, columns), side.columns)
+        with_shapes(Boxes(side.image_rows, label, numbers, columns), side.shapes)
     )
     boxes = replace(boxes, xywh=to_xywh(boxes.xywh, box_format.order))
     if names is not None and not classes.named:
@@ -100,7 +98,7 @@ def truth_of(
     boxes, notes = checked_boxes(
         boxes, box_format, locate, box_option="gt_box", are_detections=False
     )
-    boxes = with_shapes(boxes, side.columns)
+    boxes = with_shapes(boxes, side.shapes)
     if names is not None and not classes.named:
         classes, boxes = with_class_names(
             classes, boxes, names, locate, f"Add it to {spell('names')}."
@@ -130,7 +128,7 @@ def _without_padding(targets: Side) -> tuple[Side, list[str]]:
             f"{counted(empty, 'target')} with a box of zeros will be missed. If they are padding, "
             "label them -1."
         )
-    return Side(counts.tolist(), take_columns(targets.columns, ~is_padding)), notes
+    return targets.of_objects(np.flatnonzero(~is_padding), counts), notes
 
 
 def _images(batch: Batch) -> Images:

@@ -1,7 +1,7 @@
 """Read a training loop's dicts, one an image, into a batch."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,11 @@ from boxscore.core.arrays import Array
 from boxscore.core.catalog import Id
 from boxscore.core.errors import InputError, quote
 from boxscore.core.shapes.boxes import BoxFormat, from_xywh
+from boxscore.core.shapes.column import ShapeColumn
+from boxscore.core.shapes.masks import CompressedMasks
 from boxscore.core.spelling import spell
 from boxscore.evaluator.streaming.batches import OPTIONAL_KEYS, Batch, Side, Size, end_to_end
-from boxscore.evaluator.streaming.shapes import Shapes, shapes_of
+from boxscore.evaluator.streaming.shapes import extents_of, shapes_of
 from boxscore.evaluator.streaming.tensors import as_array, as_image_id
 
 Record = Mapping[str, Any]
@@ -50,15 +52,15 @@ class RecordReader:
         sides = {"targets": Side([0] * len(ids))}
         for what, records in given.items():
             if not self.shape_key:
-                sides[what] = side_of(records, what)
+                sides[what] = _side(records, what)
                 continue
             shapes = _shapes(records, self.shape_key, what)
-            shown = [size or own.size for size, own in zip(sizes, shapes, strict=True)]
+            shown = [size or _mask_size(own) for size, own in zip(sizes, shapes, strict=True)]
             boxed = [
                 {**record, "boxes": self._pixels(record, own, what, size, id_, size_of)}
                 for record, own, size, id_ in zip(records, shapes, shown, ids, strict=True)
             ]
-            sides[what] = _with_shapes(side_of(boxed, what), shapes, self.shape_key, what)
+            sides[what] = _with_shapes(_side(boxed, what), shapes, self.shape_key, what)
             if targets:  # a truth that was read knows the sizes better than masks do
                 sizes = shown
         return Batch(ids, sizes, sides["predictions"], sides["targets"])
@@ -66,7 +68,7 @@ class RecordReader:
     def _pixels(
         self,
         record: Record,
-        shapes: Shapes,
+        shapes: ShapeColumn | None,
         what: str,
         size: Size | None,
         image_id: Id | None,
@@ -75,7 +77,7 @@ class RecordReader:
         """(N, 4): the record's boxes, or else the extents of its shapes."""
         box_format = self.box_formats[what]
         if "boxes" not in record:
-            return from_xywh(shapes.xywh, box_format.order)
+            return from_xywh(extents_of(shapes) if shapes else np.empty((0, 4)), box_format.order)
         [boxes] = _box_tables([record], what)
         if not (box_format.relative and len(boxes)):
             return boxes
@@ -99,7 +101,7 @@ def refuse_pixels(numbers: Array, box_format: BoxFormat, what: str) -> None:
         )
 
 
-def side_of(records: Sequence[Record], what: str) -> Side:
+def _side(records: Sequence[Record], what: str) -> Side:
     """All but the shapes of the "predictions" or the "targets"."""
     required, keys = _REQUIRED_KEYS[what], frozenset[str]().union(*records)
     try:
@@ -139,20 +141,19 @@ def _require_counts(counts: list[int], found: list[int], key: str, what: str) ->
         raise InputError(f"The {what} have {counts} boxes but {found} {key}.")
 
 
-def _shapes(records: Sequence[Record], key: str, what: str) -> list[Shapes]:
+def _shapes(records: Sequence[Record], key: str, what: str) -> list[ShapeColumn | None]:
     if not all(key in record for record in records):
         raise InputError(f"Each of the {what} must be a dict with {key!r}.")
     return [shapes_of(record[key], key, what) for record in records]
 
 
-def _with_shapes(side: Side, shapes: list[Shapes], key: str, what: str) -> Side:
-    _require_counts(side.counts, [len(own.rows) for own in shapes], key, what)
-    columns = dict(side.columns)
-    if any(side.counts):
-        columns[key] = end_to_end([own.rows for own in shapes if len(own.rows)], key)
-    if key == "masks" and what == "predictions":
-        columns["area"] = np.concatenate([own.area for own in shapes])
-    return Side(side.counts, columns, side.unused_keys - {key})
+def _mask_size(shapes: ShapeColumn | None) -> Size | None:
+    return tuple(shapes.sizes[0, ::-1].tolist()) if isinstance(shapes, CompressedMasks) else None
+
+
+def _with_shapes(side: Side, shapes: list[ShapeColumn | None], key: str, what: str) -> Side:
+    _require_counts(side.counts, [len(own or ()) for own in shapes], key, what)
+    return replace(side, shapes=end_to_end(shapes), unused_keys=side.unused_keys - {key})
 
 
 def _image_id(prediction: Record, target: Record) -> Id | None:

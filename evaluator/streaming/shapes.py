@@ -1,72 +1,59 @@
 """The masks, keypoints or rotated boxes in a training loop's dicts."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from boxscore.core import limits
-from boxscore.core.arrays import Array, Bools, Columns, Floats, objects
+from boxscore.core.arrays import Array, Bools, Floats, objects
 from boxscore.core.errors import InputError
 from boxscore.core.objects import Boxes
-from boxscore.core.shapes.column import extent_of
+from boxscore.core.shapes.column import ShapeColumn
 from boxscore.core.shapes.keypoints import Keypoints
-from boxscore.core.shapes.masks import Masks
+from boxscore.core.shapes.masks import CompressedMasks, Masks
 from boxscore.core.shapes.rotated import RotatedBoxes
-from boxscore.evaluator.streaming.batches import Size
 from boxscore.evaluator.streaming.bitmaps import masks_of_bitmaps
 from boxscore.evaluator.streaming.tensors import as_array
 
-
-class Shapes(NamedTuple):
-    """Those of one image. Only masks have the last two."""
-
-    rows: Array  # (N,) RLE, (N, K, 3) keypoints or (N, 4, 2) corners
-    xywh: Floats  # (N, 4): their extents
-    area: Floats = np.empty(0)  # (N,) pixels
-    size: Size | None = None
+_FULL_TURN = 6.3  # in radians, rounded up
+_FIELDS = {CompressedMasks: "masks", Keypoints: "keypoints", RotatedBoxes: "rotated"}
 
 
-def shapes_of(given: Any, key: str, what: str) -> Shapes:
-    """`what` is "predictions" or "targets"."""
+def shapes_of(given: Any, key: str, what: str) -> ShapeColumn | None:
+    """One image's value for `key`, unless it is empty. `what` is "predictions" or "targets"."""
     if not len(given):
-        return Shapes(np.empty(0), np.empty((0, 4)))
+        return None
     if key == "masks":
         return masks_of(given, what)
-    rows = (keypoints_of if key == "keypoints" else _corners_of)(as_array(given), what)
-    if what == "targets" and not _are_finite(rows).all():
+    points = (keypoints_of if key == "keypoints" else _rotated_of)(as_array(given), what)
+    if what == "targets" and not _are_finite(points).all():
         raise InputError(f"The targets' {key} must be finite, and not NaN. Mend or remove them.")
-    is_unlabelled = (rows[:, :, 2:] <= 0).any(axis=2, keepdims=True)
-    with np.errstate(invalid="ignore"):
-        xywh = extent_of(np.where(is_unlabelled, np.nan, rows[:, :, :2]))
-    return Shapes(rows, np.nan_to_num(xywh, posinf=0, neginf=0))
+    return points
 
 
-def masks_of(given: Any, what: str) -> Shapes:
+def masks_of(given: Any, what: str) -> CompressedMasks:
     """From one or more bitmaps, or RLE dicts."""
-    if isinstance(given, list | tuple) and isinstance(given[0], Mapping):
-        masks = Masks(objects(given)).compressed()
-    else:
-        masks = masks_of_bitmaps(given, what)
+    if not (isinstance(given, list | tuple) and isinstance(given[0], Mapping)):
+        return masks_of_bitmaps(given, what)
+    masks = Masks(objects(given)).compressed()
     if np.isnan(masks.measures).any():
         raise InputError(f"The runs of a mask among the {what} do not fit its size. Mend it.")
-    height, width = masks.sizes[0].tolist()
-    return Shapes(masks.rows, masks.measures[:, :4], masks.measures[:, 4], (width, height))
+    return masks
 
 
-def keypoints_of(given: Array, what: str) -> Floats:
-    """(N, K, 3). The third number of a predicted point is never read."""
+def keypoints_of(given: Array, what: str) -> Keypoints:
+    """The third number of a predicted point is never read."""
     if given.ndim == 3 and given.size and given.dtype.kind in "fiu":
         if what == "predictions" and given.shape[2] in (2, 3):
-            return np.dstack([given[:, :, :2], np.ones(given.shape[:2])])
+            return Keypoints(np.dstack([given[:, :, :2], np.ones(given.shape[:2])]))
         if given.shape[2] == 3:
-            return given.astype(np.float64)
+            return Keypoints(given.astype(np.float64))
     raise InputError(f"The {what}' keypoints must be N x K x 3 (x, y, flag), not {given.shape}.")
 
 
-def _corners_of(given: Array, what: str) -> Floats:
-    """(N, 4, 2)."""
+def _rotated_of(given: Array, what: str) -> RotatedBoxes:
     if given.dtype.kind not in "fiu" or given.shape[1:] not in ((5,), (8,), (4, 2)):
         raise InputError(
             f"The {what}' rotated_boxes must be N x 5 (cx, cy, w, h, radians) or N x 4 x 2 "
@@ -74,39 +61,65 @@ def _corners_of(given: Array, what: str) -> Floats:
         )
     numbers = given.astype(np.float64)
     if given.shape[1] != 5:
-        return numbers.reshape(-1, 4, 2)
+        return RotatedBoxes(numbers.reshape(-1, 4, 2))
+    if what == "targets" and (np.abs(numbers[:, 4]) > _FULL_TURN).any():
+        raise _in_degrees(what)
     with np.errstate(invalid="ignore", over="ignore"):
-        return RotatedBoxes.of_obb(numbers).rows
+        return RotatedBoxes.of_obb(numbers)
 
 
-def _are_finite(points: Floats) -> Bools:
-    return np.asarray((np.abs(points) <= limits.MAGNITUDE).all(axis=(1, 2)))
+def refuse_predicted_degrees(given: Sequence[Any]) -> None:
+    """Of each image's `rotated_boxes`. A model that diverged does not stay within 360."""
+    tables = [table for table in map(as_array, given) if table.shape[1:] == (5,)]
+    angles = np.abs(np.concatenate([np.empty(0), *(table[:, 4] for table in tables)]))
+    if len(angles) > 3 and angles.max() <= 360 and np.median(angles) > _FULL_TURN:
+        raise _in_degrees("predictions")
 
 
-def with_shapes(boxes: Boxes, columns: Columns) -> Boxes:
-    """The objects with whichever shapes a side's `columns` hold."""
-    if "masks" in columns:
-        return replace(boxes, masks=Masks(columns["masks"]))
-    if "keypoints" in columns:
-        return replace(boxes, keypoints=Keypoints(columns["keypoints"]))
-    if "rotated_boxes" in columns:
-        return replace(boxes, rotated=RotatedBoxes(columns["rotated_boxes"]))
-    return boxes
+def _in_degrees(what: str) -> InputError:
+    return InputError(
+        f"The angles of the {what}' rotated_boxes are too large for radians. Convert degrees with "
+        "np.deg2rad, and negate them if they turn anticlockwise on the screen."
+    )
+
+
+def extents_of(shapes: ShapeColumn) -> Floats:
+    """(N, 4) xywh, to stand in for boxes. Unlabelled keypoints play no part."""
+    if isinstance(shapes, Keypoints):
+        shapes = Keypoints(np.where(shapes.rows[:, :, 2:] > 0, shapes.rows, np.nan))
+    with np.errstate(invalid="ignore"):
+        return np.nan_to_num(shapes.bounds(), copy=False, posinf=0, neginf=0)
+
+
+def with_shapes(boxes: Boxes, shapes: ShapeColumn | None) -> Boxes:
+    """A detection's size band goes by its mask's pixels, even if it has a box."""
+    if shapes is None:
+        return boxes
+    if isinstance(shapes, CompressedMasks) and boxes.scored:
+        boxes = boxes.with_columns(area=shapes.measures[:, 4])
+    named: dict[str, Any] = {_FIELDS[type(shapes)]: shapes}
+    return replace(boxes, **named)
+
+
+def _are_finite(points: ShapeColumn) -> Bools:
+    return np.asarray((np.abs(points.rows) <= limits.MAGNITUDE).all(axis=(1, 2)))
 
 
 def have_finite_points(boxes: Boxes) -> Bools:
     """(N,)."""
     points = boxes.keypoints or boxes.rotated
-    return _are_finite(points.rows) if points else np.ones(len(boxes), bool)
+    return _are_finite(points) if points else np.ones(len(boxes), bool)
 
 
 def matching_nothing(boxes: Boxes, chosen: Bools) -> Boxes:
     """The `chosen` objects get an empty box and mask, and points that are far away."""
-    shapes: dict[str, Any] = {name: type(s)(s.rows.copy()) for name, s in boxes.shapes.items()}
-    for name, column in shapes.items():
-        if name == "masks":
-            sizes = [mask["size"] for mask in column.rows[chosen]]
-            column.rows[chosen] = objects([{"size": [h, w], "counts": [h * w]} for h, w in sizes])
-        else:
-            column.rows[chosen] = limits.MAGNITUDE
-    return replace(boxes, xywh=np.where(chosen[:, None], 0, boxes.xywh), **shapes)
+    boxes = replace(boxes, xywh=np.where(chosen[:, None], 0, boxes.xywh))
+    if points := boxes.keypoints or boxes.rotated:
+        moved = np.where(chosen[:, None, None], limits.MAGNITUDE, points.rows)
+        return with_shapes(boxes, type(points)(moved))
+    if boxes.masks is None:
+        return boxes
+    rles = boxes.masks.rows.copy()
+    sizes = [rle["size"] for rle in rles[chosen]]
+    rles[chosen] = objects([{"size": [h, w], "counts": [h * w]} for h, w in sizes])
+    return replace(boxes, masks=Masks(rles))

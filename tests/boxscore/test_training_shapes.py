@@ -176,6 +176,17 @@ def test_boxes_in_fractions_beside_shapes_in_pixels(iou_type, source):
     np.testing.assert_array_equal(precision("yxyxn", **options), expected)
 
 
+def test_degrees_are_refused_but_not_the_angles_of_a_model_that_diverged():
+    def record(*angles):
+        boxes, ones = [[50, 50, 80, 8, angle] for angle in angles], [1] * len(angles)
+        return {"rotated_boxes": boxes, "scores": ones, "labels": ones}
+
+    for sides in ((record(0.7), record(40)), (record(40, -75, 3, 12), record(0.7))):
+        with pytest.raises(boxscore.InputError, match="too large for radians"):
+            boxscore.Evaluator(iou_type="rotated").update(*([side] for side in sides))
+    boxscore.Evaluator(iou_type="rotated").update([record(40, -750, 3, 12)], [record(0.7)])
+
+
 def test_a_targets_shape_must_be_finite():
     target = {"rotated_boxes": [[5, 5, np.nan, 2, 0]], "labels": [1]}
     with pytest.raises(boxscore.InputError, match="must be finite"):
