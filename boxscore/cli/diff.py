@@ -53,7 +53,10 @@ def command(
       boxscore diff val.json baseline.json candidate.json
       boxscore diff val.json baseline.json candidate.json --by folder --require 'change>=-0.01'
     """
-    a, b = (prefetched(path, given["encoding"]) for path in (detections_a, detections_b))
+    a, b = (
+        prefetched(path, given["encoding"], given["iou_type"])
+        for path in (detections_a, detections_b)
+    )
 
     from boxscore.api.difference import diff
 

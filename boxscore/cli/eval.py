@@ -77,7 +77,7 @@ def command(truth: str, detections: tuple[str, ...], **given: Any) -> None:
     """
     if given["as_json"] and given["table"]:
         raise click.UsageError("Pass --json or --table, not both.")
-    first = prefetched(detections[0], given["encoding"])
+    first = prefetched(detections[0], given["encoding"], given["iou_type"])
 
     from boxscore.api.ranking import rank
     from boxscore.cli.eval_output import Wanted, show_ranking

@@ -10,7 +10,6 @@ import numpy as np
 
 from boxscore.converters.formats.coco import reader
 from boxscore.converters.formats.coco.annotations import Fields, from_annotations
-from boxscore.converters.formats.coco.packing import PackedResults
 from boxscore.converters.formats.coco.unpacking import packed_document
 from boxscore.converters.io.source import Source
 from boxscore.converters.memory import from_result_array
@@ -41,11 +40,14 @@ def read_columns(results: Any) -> tuple[Dataset | None, Callable[[], Any]]:
 
 def _boxes(source: Source) -> Dataset | None:
     """Names would be read as the command reads them, and not as pycocotools does."""
-    is_plain = PackedResults.suits(source) and not PackedResults.has_names(source)
-    if not (packed := is_plain and packed_document(source, every_key=False)):
+    first = source.first_record
+    is_plain = "bbox" in first and type(first.get("score")) in (int, float)
+    packed = is_plain and packed_document(source, every_key=False)
+    if not packed or isinstance(packed.known["image_id"], list):
         return None
+    columns = {key: packed.known[key] for key in ("image_id", "category_id", "bbox", "score")}
     options = ReadOptions(purpose=Purpose(shapes=False))
-    return from_annotations(Fields(packed[1]), list, None, None, source.path, options)
+    return from_annotations(Fields(columns), list, None, None, source.path, options)
 
 
 def _with_shapes(source: Source) -> Dataset | None:

@@ -1,7 +1,7 @@
 """What `check` finds in each kind of shape, and what `convert --fix` makes of it."""
 
-from pathlib import Path
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest

@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 
 import boxscore
-from boxscore.converters.formats.coco import packing
+from boxscore.converters.formats.coco import packing, reader
 from boxscore.converters.formats.coco.unpacking import packed_document
 from boxscore.converters.io.source import Source
 from boxscore.converters.options import Purpose, ReadOptions
 from boxscore.converters.reading import open_labels
 from tests.support.files import HARBOUR, HARBOUR_BOXES, assert_mentions, boxes, load, make, refusal
 from tests.support.scenes import realistic
+from tests.support.shapes import with_keypoints, with_masks, with_rotated_boxes
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -216,3 +217,32 @@ def test_lists_may_hold_numpy_values_and_arrays_are_not_kept():
     array[:] = 0
     assert (result.metrics, result.errors()) == (expected.metrics, expected.errors())
     assert "N x 7" in refusal(boxscore.evaluate, truth, array[:, :6])
+
+
+def everything_in(dataset):
+    boxscore.write(dataset, "out.json", overwrite=True)
+    return load("out.json"), dataset.boxes.xywh.tolist(), dataset.boxes.area.tolist()
+
+
+@pytest.mark.parametrize("side", [0, 1], ids=["truth", "results"])
+@pytest.mark.parametrize(
+    "scene",
+    [
+        lambda: with_masks(realistic(images=6)),
+        lambda: with_masks(realistic(images=6), has_boxes=False),
+        lambda: with_keypoints(realistic(images=6), has_boxes=False),
+        lambda: with_rotated_boxes(realistic(images=6)),
+    ],
+    ids=["masks", "masks alone", "keypoints", "rotated"],
+)
+def test_shapes_take_the_fast_path_and_read_as_on_the_slow_one(scene, side, monkeypatch):
+    monkeypatch.setattr(packing, "_PIECE_BYTES", 4000)
+    monkeypatch.setattr(packing, "_TASK_BYTES", 16000)
+    content = scene()[side]
+    for number, record in enumerate(content if side else content["annotations"]):
+        record["track id"] = [number] if number % 3 else None
+    make({"in.json": content})
+    assert packed_document(Source("in.json"), every_key=True).further is not None
+    fast = everything_in(boxscore.read("in.json"))
+    monkeypatch.setattr(reader, "packed_document", lambda *_, **__: None)
+    assert fast == everything_in(boxscore.read("in.json"))

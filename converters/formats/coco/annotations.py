@@ -1,7 +1,8 @@
 """COCO's annotation records, of truth or of results, to boxes."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
 from operator import attrgetter
 from typing import Any
@@ -39,6 +40,9 @@ FLAG_KEYS = {
 _NUMBER_KEYS = {"area": "area", "height": "height", "visibility": "vis_ratio"}
 _STATED_WHEN_UNSET = {"ignore", "difficult"}  # scripts look these up, so a 0 is carried along
 _ROTATED_MODE = 4
+_FOUR_NUMBERS = (
+    "It must be four numbers: x, y, width, height. Or every box must have five, with an angle."
+)
 _USED_KEYS = {
     *("image_id", "category_id", "bbox", "bbox_mode", "id", "score", "confidence", "occlusion"),
     *FLAG_KEYS.values(),
@@ -51,8 +55,8 @@ class Fields:
     """The keys that some record has: an array from the fast path, or else a list."""
 
     values: dict[str, Any]
+    further: Mapping[str, Any] | None = None  # the other keys, if they are decoded already
     reshaping: Collection[str] = ()  # further keys that may turn the boxes
-    is_whole: bool = False  # the records are known to have no further keys
     may_be_rotated: bool = False  # by further keys, which scoring boxes must then read too
 
     @staticmethod
@@ -61,22 +65,21 @@ class Fields:
             key: list(map(attrgetter(key), records)) for key in AnnotationRecord.__struct_fields__
         }
         return Fields(
-            {
-                k: values
-                for k, values in lists.items()
-                if k == "bbox" or values.count(None) < len(values)
-            }
+            {k: values for k, values in lists.items() if values.count(None) < len(values)}
         )
 
     def __len__(self) -> int:
-        return len(self.values["bbox"])
+        return len(self.values.get("image_id", ()))
 
     def __contains__(self, key: str) -> bool:
         return key in self.values
 
-    @property
-    def lack_boxes(self) -> bool:
-        return isinstance(self.values["bbox"], list) and not all(self.values["bbox"])
+    @cached_property
+    def lacks_box(self) -> Bools:
+        boxes = self.values.get("bbox")
+        if isinstance(boxes, list) and not all(boxes):
+            return np.array([not box for box in boxes])
+        return np.full(len(self), boxes is None)
 
     @property
     def carried(self) -> set[str]:
@@ -132,18 +135,16 @@ def from_annotations(
     else:
         image = _look_up(fields, "image_id", images, "images", locate)
     classes, label = _classes(fields, classes, locate)
-    numbers, angles = _numbers_of(fields.values["bbox"], locate)
+    numbers, angles = _numbers_of(fields, locate)
     boxes, notes = _without_placeholder_areas(
         Boxes(image, label, numbers, _columns(fields, options)), source
     )
     lack_areas = not boxes.scored and np.isnan(boxes.column("area", np.nan)).any()
     unused = set(fields.reshaping)
-    needs_shapes = fields.lack_boxes or lack_areas or fields.may_be_rotated or "rotation" in unused
-    if (options.purpose.shapes and not fields.is_whole) or needs_shapes:
-        used = _USED_KEYS | ({"file_name", "category_name"} if noun == "record" else set())
-        further = further_columns(records(), used - fields.carried - _STATED_WHEN_UNSET)
-        for key in _STATED_WHEN_UNSET & further.keys() - fields.carried:
-            further[key][boxes.flagged(key)] = None  # the flag's own column has these
+    lack_boxes = fields.lacks_box.any()
+    needs_shapes = lack_boxes or lack_areas or fields.may_be_rotated or "rotation" in unused
+    if options.purpose.shapes or needs_shapes:
+        further = _further(fields, records, boxes, are_results=noun == "record")
         boxes = with_shapes(boxes, further, source, options)
     box_format = _box_format(fields, source)
     if angles is not None:
@@ -152,8 +153,8 @@ def from_annotations(
         options = replace(options, box="xywh")
     elif box_format == "xywh" and not options.box and (turned := with_cvat_rotation(boxes)):
         boxes, unused = turned, unused - {"rotation"}
-    if fields.lack_boxes:
-        boxes = _with_boxes_of_shapes(boxes, fields.values["bbox"], locate)
+    if lack_boxes:
+        boxes = _with_boxes_of_shapes(boxes, fields.lacks_box, locate)
     dataset = build_dataset(
         images,
         classes,
@@ -167,6 +168,20 @@ def from_annotations(
     return dataset.noting(*notes)
 
 
+def _further(
+    fields: Fields, records: Callable[[], Sequence[Any]], boxes: Boxes, *, are_results: bool
+) -> Mapping[str, Any]:
+    """The keys whose values the columns of `boxes` do not hold."""
+    used = _USED_KEYS | ({"file_name", "category_name"} if are_results else set())
+    used -= fields.carried | _STATED_WHEN_UNSET
+    if fields.further is not None and fields.values.keys() <= used:
+        return fields.further
+    further = further_columns(records(), used)
+    for key in _STATED_WHEN_UNSET & further.keys() - fields.carried:
+        further[key][boxes.flagged(key)] = None  # the flag's own column has these
+    return further
+
+
 def _box_format(fields: Fields, source: str) -> str:
     """detectron2's `bbox_mode` is 0 for corners, 1 for COCO's own boxes and 4 for rotated ones."""
     modes = (
@@ -174,7 +189,9 @@ def _box_format(fields: Fields, source: str) -> str:
         if "bbox_mode" in fields
         else {1}
     )
-    if modes == {_ROTATED_MODE} and all(np.size(box) == 5 for box in fields.values["bbox"]):
+    if modes == {_ROTATED_MODE} and all(
+        np.size(box) == 5 for box in fields.values.get("bbox", [0])
+    ):
         return "xywh"  # once they are turned
     if modes not in ({0}, {1}):
         raise InputError(f"{source}: every bbox_mode must be 0, or every one 1. Mend the boxes.")
@@ -236,10 +253,11 @@ def _classes(fields: Fields, listed: Classes | None, locate: Locate) -> tuple[Cl
     return Classes.numbered(ids), label
 
 
-def _numbers_of(bboxes: Any, locate: Locate) -> tuple[Floats, Floats | None]:
+def _numbers_of(fields: Fields, locate: Locate) -> tuple[Floats, Floats | None]:
     """(N, 4), NaN where a record has no box; and (N,) fifth numbers, if there are any."""
+    bboxes = fields.values.get("bbox")
     if not isinstance(bboxes, list):
-        return np.asarray(bboxes), None
+        return np.full((len(fields), 4), np.nan, order="F") if bboxes is None else bboxes, None
     bboxes = bboxes if all(bboxes) else [box or [np.nan] * 4 for box in bboxes]
     lengths = np.fromiter(map(len, bboxes), np.int64, len(bboxes))
     width = 5 if (lengths == 5).sum() > (lengths == 4).sum() else 4
@@ -255,23 +273,27 @@ def _refuse_bboxes(bad: Bools, bboxes: list[Any], locate: Locate) -> None:
     refuse_rows(
         bad,
         lambda row: f"{locate(row)}: the bbox is {quote(bboxes[row] or None)}.",
-        "It must be four numbers: x, y, width, height. Or every box must have five, with an angle.",
+        _FOUR_NUMBERS,
     )
 
 
-def _with_boxes_of_shapes(boxes: Boxes, bboxes: list[Any], locate: Locate) -> Boxes:
+def _with_boxes_of_shapes(boxes: Boxes, lacks_box: Bools, locate: Locate) -> Boxes:
     """A missing box is the extent of the shape, and a mask gives its area, as in `loadRes`."""
-    xywh, area = boxes.xywh, boxes.column("area", np.nan).copy()
-    lacks_box = np.array([not box for box in bboxes])
+    xywh, area, lacks_box = boxes.xywh, boxes.column("area", np.nan).copy(), lacks_box.copy()
     for column in boxes.shapes.values():
-        rows = np.flatnonzero(lacks_box & column.present)
-        shapes, lacks_box[rows] = column.take(rows), False
-        xywh[rows] = shapes.bounds()
+        is_taken = lacks_box & column.present
+        rows = slice(None) if is_taken.all() else np.flatnonzero(is_taken)
+        shapes = column if is_taken.all() else column.take(rows)
+        xywh[rows], lacks_box[rows] = shapes.bounds(), False
         if column is boxes.masks:
-            area[rows] = np.where(
-                np.isnan(area[rows]), shapes.area(xywh[rows], xywh[rows, 2:]), area[rows]
+            pixels = shapes.area(xywh[rows], xywh[rows, 2:])
+            area[rows] = np.where(np.isnan(area[rows]), pixels, area[rows])
+            refuse_rows(
+                is_taken & np.isnan(xywh[:, 0]),
+                lambda row: f"{locate(row)} has a mask whose runs do not fit its size.",
+                "Mend it.",
             )
-    _refuse_bboxes(lacks_box, bboxes, locate)
+    refuse_rows(lacks_box, lambda row: f"{locate(row)}: the bbox is None.", _FOUR_NUMBERS)
     return boxes.with_columns(area=area)
 
 

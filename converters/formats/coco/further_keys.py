@@ -1,7 +1,7 @@
 """What COCO's records hold beyond boxes: shapes, which stay undecoded, and attributes."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from boxscore.converters.formats.coco.angles import of_five_numbers
-from boxscore.converters.formats.coco.packing import NOT_DECODED, ROTATED_KEYS
+from boxscore.converters.formats.coco.records import NOT_DECODED, ROTATED_KEYS
 from boxscore.converters.io.decoding import parse_json
 from boxscore.converters.options import SourceOptions
 from boxscore.core import limits
@@ -53,10 +53,13 @@ def _decoded(text: bytes) -> Any:
 
 
 def with_shapes(
-    boxes: Boxes, further: dict[str, Array], source: str, options: SourceOptions
+    boxes: Boxes, further: Mapping[str, Any], source: str, options: SourceOptions
 ) -> Boxes:
-    """Sort an annotation's further keys into shapes and attributes."""
-    attributes, rotated, keypoints = dict(further), None, None
+    """Sort the annotations' further keys into shapes and attributes.
+
+    Each is a column of values; or from the fast path, an (N, numbers) table or `Masks`.
+    """
+    attributes, rotated = dict(further), None
     for key, length in ROTATED_KEYS.items():
         if (numbers := _table_of(attributes.get(key), length)) is not None:
             given = (
@@ -66,14 +69,10 @@ def with_shapes(
             )
             rotated = (rotated or given).under(given)
             del attributes[key]
-    with suppress(
-        KeyError, TypeError, ValueError, OverflowError
-    ):  # then they ride along as they are
-        keypoints = Keypoints.of_lists([() if _is_blank(v) else v for v in attributes["keypoints"]])
-        if keypoints.present.any():
-            del attributes["keypoints"]
-        else:
-            keypoints = None
+        elif key in attributes and attributes[key].ndim == 2:
+            attributes[key] = objects(attributes[key].tolist())
+    if keypoints := _keypoints(attributes.get("keypoints")):
+        del attributes["keypoints"]
     masks, polygons = _outlines(attributes.pop("segmentation", None), rotated)
     return replace(
         boxes,
@@ -85,6 +84,18 @@ def with_shapes(
     )
 
 
+def _keypoints(column: Array | None) -> Keypoints | None:
+    """None also if the column holds something else, which then rides along as it is."""
+    if column is None:
+        return None
+    if column.ndim == 2:
+        return Keypoints(column.reshape(len(column), -1, 3))
+    with suppress(TypeError, ValueError, OverflowError):
+        keypoints = Keypoints.of_lists([() if _is_blank(value) else value for value in column])
+        return keypoints if keypoints.present.any() else None
+    return None
+
+
 def _is_blank(value: Any) -> bool:
     return value is None or (isinstance(value, float) and np.isnan(value))
 
@@ -93,6 +104,8 @@ def _table_of(column: Array | None, length: int) -> Floats | None:
     """(N, length), or None if the column holds something else."""
     if column is None:
         return None
+    if column.ndim == 2:
+        return column if max(-column.min(), column.max()) <= limits.MAGNITUDE else None
     with suppress(TypeError, ValueError, OverflowError):
         rows = [[np.nan] * length if _is_blank(v) else v for v in column]
         table = np.array(rows, np.float64)
@@ -103,10 +116,10 @@ def _table_of(column: Array | None, length: int) -> Floats | None:
 
 
 def _outlines(
-    column: Array | None, rotated: RotatedBoxes | None
+    column: Array | Masks | None, rotated: RotatedBoxes | None
 ) -> tuple[Masks | None, Polygons | None]:
-    if column is None:
-        return None, None
+    if not isinstance(column, np.ndarray):
+        return column, None
     kinds = np.array([_OPENING.get(type(v)) or _opening(v) for v in column])
     is_mask, is_polygon = kinds == ord("{"), kinds == ord("[")
     if rotated is not None:  # its corners are written as a polygon too

@@ -1,69 +1,34 @@
-"""Decode a large, plain COCO results list in pieces, without NumPy.
+"""Decode a long COCO results list in pieces: see layout.py.
 
-Each piece is decoded to records of floats and encoded again as MessagePack. There every record
-has the same length, so NumPy can view the bytes as columns, with no Python step per detection.
-Needing no NumPy, helpers can start while the command is still importing it.
+That needs no NumPy, so helpers can start while the command is still importing it.
 """
 
 import os
 import re
 from itertools import pairwise
-from operator import attrgetter
-from pickle import PickleBuffer
 from types import GenericAlias
-from typing import Any, NamedTuple
 
 import msgspec
 
+from boxscore.converters.formats.coco import layout
+from boxscore.converters.formats.coco.layout import Layout, Piece
+from boxscore.converters.formats.coco.records import ANGLE_KEYS, NOT_DECODED
 from boxscore.converters.io.source import Source
 from boxscore.core import limits
 from boxscore.core.runtime.workers import MOST_TASKS, Job
 
-NOT_DECODED = (msgspec.DecodeError, UnicodeError, RecursionError)
-
-ANGLE_KEYS = ("angle", "rotation", "theta")
-ROTATED_KEYS = {"rbox": 5, "obb": 5, "poly": 8}  # their lengths; the later is the more exact
 _PIECE_BYTES = 1 << 17  # its records stay in the processor's cache
 _TASK_BYTES = 1 << 20
 
 
-class PlainResult(msgspec.Struct, gc=False):
-    image_id: float
-    category_id: float
-    bbox: tuple[float, float, float, float]
-    score: float
-
-
-class NamedResult(PlainResult, gc=False):
-    """As Ultralytics writes it. The names are set aside, to leave only numbers."""
-
-    image_id: int | str  # type: ignore[assignment]
-    file_name: str | None = None
-
-
-class Piece(NamedTuple):
-    numbers: PickleBuffer
-    images: list[tuple[int | str, str | None]]  # of named results
-
-
-pack = msgspec.msgpack.Encoder().encode
-numbers_of = attrgetter("category_id", "bbox", "score")
-_image_of = attrgetter("image_id", "file_name")
-
-
 class PackedResults:
-    """Iterate for (task, packed pieces); a task that meets anything unusual gives None."""
+    """Iterate over `job` for (task, pieces); a task that meets anything unusual gives None."""
 
-    def __init__(self, source: Source, *, nothing_else: bool = False) -> None:
-        """With `nothing_else`, a further key counts as unusual."""
+    def __init__(self, source: Source, *, every_key: bool) -> None:
         first = source.first_record
-        self.is_named = self.has_names(source)
-        base = NamedResult if self.is_named else PlainResult
-        shape = msgspec.defstruct(
-            "Result", [], bases=(base,), forbid_unknown_fields=nothing_else, gc=False
-        )
-        self._decode = msgspec.json.Decoder(GenericAlias(list, shape)).decode
-        self._images: dict[Any, Any] = {}  # so that each name is kept once
+        every_key = every_key or layout.needs_shapes(first)
+        self.layout = Layout(first, every_key=every_key, is_lenient=not every_key, are_results=True)
+        self._decode = msgspec.json.Decoder(GenericAlias(list, self.layout.record)).decode
         self._path = source.path
         self._size = os.path.getsize(source.path)
         # A cut inside a string or nested value fails to decode, so a wrong cut is never silent.
@@ -74,20 +39,13 @@ class PackedResults:
 
     @staticmethod
     def suits(source: Source) -> bool:
-        record = source.first_record
+        first = source.first_record
         return (
-            type(record.get("image_id")) in (int, float, str)
-            and record.keys() >= set(PlainResult.__struct_fields__)
-            and record.keys().isdisjoint(["category_name", "bbox_mode", *ANGLE_KEYS, *ROTATED_KEYS])
-            and "rotation" not in str(record.get("attributes"))
-            and all(key.isascii() for key in record)
+            layout.suits(first)
+            and "score" in first
+            and first.keys().isdisjoint(ANGLE_KEYS)
+            and "rotation" not in str(first.get("attributes"))
             and os.path.getsize(source.path) <= limits.FILE_BYTES
-        )
-
-    @staticmethod
-    def has_names(source: Source) -> bool:
-        return "file_name" in source.first_record or isinstance(
-            source.first_record["image_id"], str
         )
 
     def _pack_task(self, task: int) -> list[Piece] | None:
@@ -109,17 +67,10 @@ class PackedResults:
                 if start < stop:
                     opening, closing = b"[" * (start >= 0), b"]" * (stop < len(data))
                     records = self._decode(b"".join([opening, view[start + 1 : stop], closing]))
-                    pieces.append(self._piece(records))
+                    pieces.append(self.layout.piece(records))
         except NOT_DECODED:
             return None
         return pieces
-
-    def _piece(self, records: list[PlainResult]) -> Piece:
-        if not self.is_named:
-            return Piece(PickleBuffer(pack(records)), [])
-        images = list(map(_image_of, records))
-        shared = list(map(self._images.setdefault, images, images))
-        return Piece(PickleBuffer(pack(list(map(numbers_of, records)))), shared)
 
     def _cut(self, data: bytes, start: int) -> int:
         """The position of the first comma between records from `start` on, else the end."""
@@ -130,11 +81,13 @@ class PackedResults:
 class PrefetchedSource(Source):
     """A results list that helpers decode while the command imports NumPy and reads the truth."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, *, every_key: bool) -> None:
         super().__init__(source.path, source.encoding)
-        self.packed = PackedResults(source)
+        self.packed: PackedResults | None = PackedResults(source, every_key=every_key)
 
 
-def prefetched(path: str, encoding: str | None) -> Source:
+def prefetched(path: str, encoding: str | None, iou_type: str | None = None) -> Source:
     source = Source(path, encoding)
-    return PrefetchedSource(source) if PackedResults.suits(source) else source
+    if not PackedResults.suits(source):
+        return source
+    return PrefetchedSource(source, every_key=iou_type not in (None, "bbox"))

@@ -17,10 +17,11 @@ import numpy as np
 
 from boxscore.converters.formats.coco.annotations import Fields, from_annotations
 from boxscore.converters.formats.coco.further_keys import further_columns
-from boxscore.converters.formats.coco.packing import ANGLE_KEYS, ROTATED_KEYS
 from boxscore.converters.formats.coco.records import (
+    ANGLE_KEYS,
     CONVERTED,
     LISTS,
+    ROTATED_KEYS,
     AnnotationRecord,
     CategoryRecord,
     Document,
@@ -110,17 +111,26 @@ def read(source: Source, options: ReadOptions) -> Dataset:
 
 
 def _decoded(source: Source, *, is_list: bool, every_key: bool) -> tuple[Document, Fields]:
+    keys = None
     if packed := packed_document(source, every_key=every_key):
-        document, columns = packed
-        return document, Fields(columns, is_whole=is_list and every_key)
-    if is_list:
-        document = Document(annotations=decode_as(source, list[AnnotationRecord]))
+        document, fields, keys = packed.document, Fields(packed.known, packed.further), packed.keys
     else:
-        document = decode_as(source, Document)
+        document = (
+            Document(annotations=decode_as(source, list[AnnotationRecord]))
+            if is_list
+            else decode_as(source, Document)
+        )
+        fields = Fields.of(document.annotations or [])
+
+    def has(key: str) -> bool:
+        return f'"{key}"'.encode() in source.data if keys is None else key in keys
+
+    # CVAT keeps its angle among a record's attributes.
+    angle_keys = [key for key in ANGLE_KEYS if has(key) or (not is_list and has("attributes"))]
     return document, replace(
-        Fields.of(document.annotations or []),
-        reshaping=_angle_keys(source.data),
-        may_be_rotated=any(f'"{key}"'.encode() in source.data for key in ROTATED_KEYS),
+        fields,
+        reshaping=[key for key in angle_keys if _has_an_angle(source.data, key)],
+        may_be_rotated=any(map(has, ROTATED_KEYS)),
     )
 
 
@@ -151,10 +161,9 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
-def _angle_keys(data: bytes) -> list[str]:
-    """Those that give some record an angle other than 0."""
-    keys = (key for key in ANGLE_KEYS if f'"{key}"'.encode() in data)
-    return [key for key in keys if re.search(rf'"{key}"\s*:\s*"?-?[0.]*[1-9]'.encode(), data)]
+def _has_an_angle(data: bytes, key: str) -> bool:
+    """Whether the key gives some record an angle other than 0."""
+    return re.search(rf'"{key}"\s*:\s*"?-?[0.]*[1-9]'.encode(), data) is not None
 
 
 def from_document_dict(content: dict[str, Any], options: ReadOptions) -> Dataset:

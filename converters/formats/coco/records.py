@@ -5,7 +5,6 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from boxscore.converters.formats.coco.packing import NOT_DECODED
 from boxscore.converters.io.decoding import parse_json
 from boxscore.converters.io.source import Source
 from boxscore.core.errors import InputError
@@ -14,6 +13,9 @@ Shape = TypeVar("Shape")
 
 CONVERTED = "Converted by boxscore"
 LISTS = ("images", "categories", "annotations")
+ANGLE_KEYS = ("angle", "rotation", "theta")
+ROTATED_KEYS = {"rbox": 5, "obb": 5, "poly": 8}  # their lengths; the later is the more exact
+NOT_DECODED = (msgspec.DecodeError, UnicodeError, RecursionError)
 
 Key = int | float | str
 Flag = bool | int | float | str | None

@@ -1,149 +1,143 @@
-"""The fast path for COCO records that hold only numbers: see packing.py."""
+"""The fast path for COCO records that are all alike: see layout.py."""
 
-from collections.abc import Sequence
-from math import nan
-from typing import Annotated, Any
+import json
+import re
+from collections.abc import Collection
+from contextlib import suppress
+from itertools import chain
+from types import GenericAlias
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
-from msgspec import UNSET, UnsetType
 
-from boxscore.converters.formats.coco.packing import (
-    NOT_DECODED,
-    PackedResults,
-    Piece,
-    PlainResult,
-    PrefetchedSource,
-    numbers_of,
-    pack,
-)
-from boxscore.converters.formats.coco.records import CategoryRecord, Document, ImageRecord
+from boxscore.converters.formats.coco import layout as layouts
+from boxscore.converters.formats.coco.layout import KNOWN_TYPES, MASK_SIZE, Layout, Piece
+from boxscore.converters.formats.coco.packing import PackedResults, PrefetchedSource
+from boxscore.converters.formats.coco.records import NOT_DECODED, Document
 from boxscore.converters.io.source import Source
-from boxscore.core.arrays import Floats
+from boxscore.core.arrays import Floats, objects
 from boxscore.core.runtime.progress import tracked
+from boxscore.core.shapes.masks import CompressedMasks
 
 _FLOAT = np.dtype(">f8")
+_PACKED_FLOAT_BYTES = 9
 _EXACT_IDS = 2.0**53
 _RECORDS_IN_CACHE = 2048
+_FIRST_RECORD_BYTES = 1 << 20
 
 
-_Absent = Annotated[int, msgspec.Meta(gt=0, lt=0)] | UnsetType  # no value fits, and none is packed
+class Unpacked(NamedTuple):
+    document: Document  # its images and categories, if it lists them
+    known: dict[str, Any]  # for the keys of `AnnotationRecord`: an array, or else a list
+    further: dict[str, Any] | None  # for the others, if they were decoded: see `with_shapes`
+    keys: Collection[str] | None  # of every record, if they are taken to be alike
 
 
-class _Upright(msgspec.Struct, frozen=True, gc=False):
-    rotation: Annotated[float, msgspec.Meta(ge=0, le=0)] = 0.0  # CVAT gives every box one
-    angle: _Absent = UNSET
-    theta: _Absent = UNSET
+def packed_document(source: Source, *, every_key: bool) -> Unpacked | None:
+    """None if the file holds anything unusual: the full decoder then reads it, or words the error.
 
-
-class PlainAnnotation(msgspec.Struct, gc=False):
-    image_id: float
-    category_id: float
-    bbox: tuple[float, float, float, float]
-    id: float = nan
-    area: float = nan
-    iscrowd: float = nan
-    ignore: float = nan
-    difficult: float = nan
-    truncated: float = nan
-    height: float = nan
-    vis_ratio: float = nan
-    occlusion: float = nan
-    score: float = nan
-    confidence: float = nan
-    bbox_mode: float = nan
-    # What may turn a box fails to decode, which spares every other file a search for these keys.
-    attributes: _Upright = _Upright()
-    rbox: _Absent = UNSET
-    obb: _Absent = UNSET
-    poly: _Absent = UNSET
-    angle: _Absent = UNSET
-    rotation: _Absent = UNSET
-    theta: _Absent = UNSET
-
-
-class PlainDocument(msgspec.Struct):
-    annotations: list[PlainAnnotation]
-    images: list[ImageRecord] | None = None
-    categories: list[CategoryRecord] | None = None
-    info: Any = None
-
-
-def _unpack(pieces: Sequence[bytes | memoryview], probe: object, count: int) -> Floats:
-    """The columns of packed lists. `probe` is a record that holds each column's number."""
-    record = pack(probe)
-    offsets = [record.index(b"\xcb" + np.array(n, _FLOAT).tobytes()) + 1 for n in range(count)]
-    layout = {"names": list(map(str, offsets)), "formats": [_FLOAT] * count, "offsets": offsets}
-    dtype = np.dtype({**layout, "itemsize": len(record)})  # type: ignore[call-overload]
-    columns, start = np.empty((count, sum(len(piece) // len(record) for piece in pieces))), 0
-    for piece in pieces:
-        records = np.frombuffer(piece, dtype, offset=len(piece) % len(record))
-        for column, name in zip(columns, dtype.names, strict=True):
-            column[start : start + len(records)] = records[name]
-        start += len(records)
-    return columns
-
-
-def packed_document(source: Source, *, every_key: bool) -> tuple[Document, dict[str, Any]] | None:
-    """A file's images and categories, if it lists them, and its annotations' keys as columns.
-
-    None if the file holds anything unusual: the full decoder then reads it, or words the error.
-    With `every_key`, results with further keys count as unusual.
+    Without `every_key`, further keys are decoded only where the boxes depend on them.
     """
-    if not source.head().startswith("["):
-        return _document(source)
+    unpack = _results if source.head().startswith("[") else _data_set
+    unpacked = unpack(source, every_key)
+    return unpacked if unpacked and _have_exact_ids(unpacked.known) else None
+
+
+def _results(source: Source, every_key: bool) -> Unpacked | None:
     if not PackedResults.suits(source):
         return None
-    if isinstance(source, PrefetchedSource) and not every_key:
-        packed = source.packed
-    else:
-        packed = PackedResults(source, nothing_else=every_key)
+    packed = None
+    if isinstance(source, PrefetchedSource):
+        packed, source.packed = source.packed, None
+    if not packed or (every_key and not packed.layout.has_every_key):
+        packed = PackedResults(source, every_key=every_key)
     tasks = dict(tracked(packed.job, packed.job.count, "detections"))
     if None in tasks.values():
         return None
     pieces = [piece for task in sorted(tasks) for piece in tasks.pop(task) or ()]
-    columns = _named_results(pieces) if packed.is_named else _numbered_results(pieces)
-    return (Document(), columns) if _have_exact_ids(columns) else None
+    return Unpacked(Document(), *_columns(pieces, packed.layout), source.first_record)
 
 
-def _numbered_results(pieces: list[Piece]) -> dict[str, Any]:
-    probe = PlainResult(image_id=0.0, bbox=(1.0, 2.0, 3.0, 4.0), score=5.0, category_id=6.0)
-    table = _unpack([memoryview(piece.numbers) for piece in pieces], probe, 7)
-    return {"image_id": table[0], "bbox": table[1:5].T, "score": table[5], "category_id": table[6]}
-
-
-def _named_results(pieces: list[Piece]) -> dict[str, Any]:
-    probe = numbers_of(PlainResult(0.0, category_id=5.0, bbox=(0.0, 1.0, 2.0, 3.0), score=4.0))
-    table = _unpack([memoryview(piece.numbers) for piece in pieces], probe, 6)
-    return {
-        "bbox": table[:4].T,
-        "score": table[4],
-        "category_id": table[5],
-        "image_id": [id_ for piece in pieces for id_, _ in piece.images],
-        "file_name": [name for piece in pieces for _, name in piece.images],
-    }
-
-
-def _document(source: Source) -> tuple[Document, dict[str, Any]] | None:
-    try:
-        document = msgspec.json.decode(source.data, type=PlainDocument)
-    except NOT_DECODED:
+def _data_set(source: Source, every_key: bool) -> Unpacked | None:
+    first = _first_annotation(source.data)
+    if not layouts.suits(first):
         return None
-    keys = [key for key, kind in PlainAnnotation.__annotations__.items() if kind is float]
-    numbers: dict[str, Any] = {key: float(place) for place, key in enumerate(keys, 4)}
-    probe, records = PlainAnnotation(bbox=(0.0, 1.0, 2.0, 3.0), **numbers), document.annotations
-    table = np.empty((4 + len(keys), len(records)))
-    for start in range(0, len(records), _RECORDS_IN_CACHE):
-        rows = slice(start, start + _RECORDS_IN_CACHE)
-        table[:, rows] = _unpack([pack(records[rows])], probe, len(table))
-    columns = {
-        key: column
-        for key, column in zip(keys, table[4:], strict=True)
-        if not np.isnan(column).all()
+    every_key = every_key or layouts.needs_shapes(first)
+    for is_lenient in (False, True):
+        layout = Layout(first, every_key=every_key, is_lenient=is_lenient, are_results=False)
+        annotations = [("annotations", GenericAlias(list, layout.record), [])]
+        shape = msgspec.defstruct("DataSet", annotations, bases=(Document,))
+        try:
+            document: Any = msgspec.json.decode(source.data, type=shape)
+        except NOT_DECODED:
+            continue
+        records, document.annotations = document.annotations, []
+        if not records:  # the first belonged to something else
+            return None
+        starts = range(0, len(records), _RECORDS_IN_CACHE)
+        pieces = [layout.piece(records[start : start + _RECORDS_IN_CACHE]) for start in starts]
+        del records
+        return Unpacked(document, *_columns(pieces, layout), None if is_lenient else first)
+    return None
+
+
+def _first_annotation(data: bytes) -> dict[str, Any]:
+    """Only a hint of what the others are like, so a wrong one does no harm."""
+    if key := re.search(rb'"annotations"\s*:\s*\[\s*(?=\{)', data):
+        text = data[key.end() : key.end() + _FIRST_RECORD_BYTES].decode(errors="replace")
+        with suppress(ValueError, RecursionError):
+            return dict(json.JSONDecoder().raw_decode(text)[0])
+    return {}
+
+
+def _columns(pieces: list[Piece], layout: Layout) -> tuple[dict[str, Any], dict[str, Any] | None]:
+    """Those of the known keys, and of the further ones. This empties `pieces`."""
+    lists = {
+        key: list(chain.from_iterable(piece.lists[key] for piece in pieces))
+        for key in pieces[0].lists
     }
-    columns["bbox"] = table[:4].T
-    listings = Document(document.images, document.categories, [], document.info)
-    return (listings, columns) if _have_exact_ids(columns) else None
+    text = b"".join(piece.mask_text for piece in pieces)
+    lengths = np.frombuffer(b"".join(piece.mask_lengths for piece in pieces), np.int64) + 1
+    columns: dict[str, Any] = _numbers(pieces, layout)
+    if layout.has_masks:
+        sizes = columns.pop(MASK_SIZE).astype(np.int64)
+        columns["segmentation"] = CompressedMasks(text, lengths, sizes)
+    known = {
+        key: column
+        for key, column in columns.items()
+        if key in KNOWN_TYPES and not (np.isnan(column[0]).all() and np.isnan(column).all())
+    }
+    known |= {k: v for k, v in lists.items() if k in KNOWN_TYPES and v.count(None) < len(v)}
+    if not layout.has_every_key:
+        return known, None
+    for key, values in lists.items():
+        columns[key] = objects([np.nan if value is None else value for value in values])
+    return known, {key: columns[key] for key in sorted(columns.keys() - KNOWN_TYPES.keys())}
+
+
+def _numbers(pieces: list[Piece], layout: Layout) -> dict[str, Floats]:
+    """Each piece is let go once it is copied, so that the numbers are never held twice."""
+    probe = layout.packed_probe()
+    count = sum(memoryview(piece.numbers).nbytes // len(probe) for piece in pieces)
+    # Boxes are used a coordinate at a time.
+    columns = {
+        key: np.empty((count, width) if width else count, order="F" if key == "bbox" else "C")
+        for key, width in layout.widths.items()
+    }
+    offsets = [
+        probe.index(b"\xcb" + np.array(place, _FLOAT).tobytes()) + 1
+        for place in range(len(columns))
+    ]
+    while pieces:
+        packed = memoryview(pieces.pop().numbers)
+        length, header = divmod(packed.nbytes, len(probe))
+        count -= length
+        for column, offset in zip(columns.values(), offsets, strict=True) if length else ():
+            rows = column[count : count + length]
+            strides = (len(probe), _PACKED_FLOAT_BYTES)[: rows.ndim]
+            rows[:] = np.ndarray(rows.shape, _FLOAT, packed, header + offset, strides)
+    return columns
 
 
 def _have_exact_ids(columns: dict[str, Any]) -> bool:

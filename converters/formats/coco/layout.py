@@ -1,0 +1,158 @@
+"""Decode records that are all alike into columns, with no Python step for each, and no NumPy.
+
+Their numbers are decoded as floats and encoded again as MessagePack. There every record has the
+same length, so NumPy can later view the bytes as columns.
+"""
+
+from array import array
+from collections.abc import Callable, Collection, Sequence
+from math import nan
+from operator import attrgetter
+from pickle import PickleBuffer
+from typing import Annotated, Any, NamedTuple
+
+import msgspec
+
+from boxscore.converters.formats.coco.records import ROTATED_KEYS, AnnotationRecord
+from boxscore.core import limits
+
+KNOWN_TYPES: dict[str, Any] = AnnotationRecord.__annotations__
+MASK_SIZE = "segmentation.size"
+_NAMES = ("image_id", "file_name", "category_name")  # which many records share
+_SCALARS = set(KNOWN_TYPES) - {"bbox", "file_name", "category_name"}
+_pack = msgspec.msgpack.Encoder().encode
+
+_Side = Annotated[float, msgspec.Meta(ge=1, le=int(limits.MASK_PIXELS**0.5), multiple_of=1)]
+
+
+class _Mask(msgspec.Struct, gc=False, forbid_unknown_fields=True):
+    size: tuple[_Side, _Side]
+    counts: str
+
+
+class Piece(NamedTuple):
+    """The columns of some records. Buffers go from a helper to the command without a copy."""
+
+    numbers: PickleBuffer
+    lists: dict[str, list[Any]]
+    mask_text: PickleBuffer  # the masks' `counts`, each followed by a "0"
+    mask_lengths: PickleBuffer  # of those, as 64-bit integers
+
+
+class Layout:
+    """The type of a file's records, going by its first. Any other record fails to decode.
+
+    Attributes:
+        widths: For each packed key, its count of numbers, or None for a single one.
+        has_every_key: Whether no key of any record is left out.
+    """
+
+    def __init__(
+        self, first: dict[str, Any], *, every_key: bool, is_lenient: bool, are_results: bool
+    ) -> None:
+        """Lenient records may differ in their further keys, which are then left out. A data set's
+        may also differ in their flags and measures.
+        """
+        self.has_every_key = every_key and not is_lenient
+        self.widths: dict[str, int | None] = {}
+        self._listed: list[str] = []
+        self._fields: dict[str, tuple[Any, ...]] = {}  # a type, and perhaps a default
+        for key, value in first.items():
+            if key in KNOWN_TYPES or self.has_every_key:
+                self._add(key, value, is_named="file_name" in first, are_results=are_results)
+            elif not is_lenient:
+                self._fields[key] = (msgspec.Raw,)
+        if is_lenient and not are_results:
+            for key in sorted(_SCALARS - {*self._listed, "image_id", "category_id"}):
+                self.widths[key], self._fields[key] = None, (float, nan)
+        # Keys are any text, so fields go by number.
+        self._names = {key: f"field{number}" for number, key in enumerate(self._fields)}
+        self.record: Any = msgspec.defstruct(
+            "Record",
+            [(self._names[key], *field) for key, field in self._fields.items()],
+            rename={name: key for key, name in self._names.items()},
+            kw_only=True,
+            forbid_unknown_fields=not is_lenient,
+            gc=False,
+        )
+        self._shared: dict[Any, Any] = {}
+
+    def _add(self, key: str, value: Any, *, is_named: bool, are_results: bool) -> None:
+        """Ultralytics gives each image's name as its id, and as a number if it is one."""
+        kind: Any = KNOWN_TYPES.get(key, Any)
+        if key in _SCALARS and _is_number(value) and not (is_named and key == "image_id"):
+            self.widths[key], kind = None, float
+        elif width := _width_of(key, value):
+            self.widths[key], kind = width, tuple[(float,) * width]  # type: ignore[misc]
+        elif key == "segmentation" and are_results and _is_compressed(value):
+            self.widths[MASK_SIZE], kind = 2, _Mask
+        else:
+            self._listed.append(key)
+            kind = msgspec.Raw if key == "segmentation" else kind
+        self._fields[key] = (kind,)
+
+    def piece(self, records: Sequence[Any]) -> Piece:
+        lists = {key: list(map(self._getter([key]), records)) for key in self._listed}
+        for key in lists.keys() & _NAMES:
+            lists[key] = list(map(self._shared.setdefault, lists[key], lists[key]))
+        counts = map(self._getter(["segmentation.counts"]), records) if self.has_masks else ()
+        texts = list(map(str.encode, counts))
+        return Piece(
+            PickleBuffer(_pack(list(map(self._getter(self.widths), records)))),
+            lists,
+            PickleBuffer(b"0".join([*texts, b""])),
+            PickleBuffer(array("q", map(len, texts))),
+        )
+
+    @property
+    def has_masks(self) -> bool:
+        return MASK_SIZE in self.widths
+
+    def packed_probe(self) -> bytes:
+        """One packed record, whose first number for each key is that key's place in `widths`."""
+        return _pack(
+            [
+                float(place) if width is None else [float(place), *[nan] * (width - 1)]
+                for place, width in enumerate(self.widths.values())
+            ]
+        )
+
+    def _getter(self, paths: Collection[str]) -> Callable[[Any], Any]:
+        parts = ((path, "", "") if path in self._names else path.partition(".") for path in paths)
+        return attrgetter(*(self._names[key] + dot + inner for key, dot, inner in parts))
+
+
+def suits(first: dict[str, Any]) -> bool:
+    """Whether a layout can be made from this record."""
+    has_box = _width_of("bbox", first["bbox"]) if "bbox" in first else "score" in first
+    return (
+        bool(has_box)
+        and first.keys() >= {"image_id", "category_id"}
+        and all(type(first[key]) in (int, float, str) for key in ("image_id", "category_id"))
+        and any(_is_number(first.get(key)) for key in ("score", "image_id"))
+        and _is_number(first["category_id"])
+        and all(key.isascii() and key.isprintable() and not {*key} & {*'"\\'} for key in first)
+    )
+
+
+def needs_shapes(first: dict[str, Any]) -> bool:
+    """Whether even the upright boxes, or their areas, depend on further keys."""
+    lacks_area = first.keys().isdisjoint(["score", "area"])
+    return "bbox" not in first or lacks_area or not first.keys().isdisjoint(ROTATED_KEYS)
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float)
+
+
+def _is_compressed(value: Any) -> bool:
+    return isinstance(value, dict) and isinstance(value.get("counts"), str) and len(value) == 2
+
+
+def _width_of(key: str, value: Any) -> int:
+    """How many numbers a box or shape has; 0 for anything else."""
+    if not (isinstance(value, list) and all(map(_is_number, value))):
+        return 0
+    if key == "keypoints":
+        return len(value) if len(value) % 3 == 0 and len(value) <= 3 * limits.KEYPOINTS else 0
+    return len(value) if len(value) == {"bbox": 4, **ROTATED_KEYS}.get(key) else 0
