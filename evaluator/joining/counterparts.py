@@ -9,6 +9,7 @@ import numpy as np
 from boxscore.core.catalog import Classes
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError, examples
+from boxscore.core.names.files import without_picture_suffix
 from boxscore.core.names.images import AMBIGUOUS
 from boxscore.core.spelling import spell
 from boxscore.evaluator.joining.mappings import (
@@ -27,8 +28,8 @@ def image_links(a: Dataset, b: Dataset, key: str | None) -> Links:
     """By `key`; by default by name, or by id where one side has nothing else."""
     if key is None and not (a.images.named and b.images.named):
         key = _key_for_unnamed(a, b)
-    if key in (None, "name") and a.images.names == b.images.names:
-        return {(row, row) for row in range(len(a.images))}
+    if key in (None, "name") and (plain := _plain_links(a.images.names, b.images.names)):
+        return plain
     there, back = _image_places(a, b, key or "name")
     links = _links(there, back, a, b, "images")
     if not links and len(a.images) and len(b.images):
@@ -40,6 +41,19 @@ def image_links(a: Dataset, b: Dataset, key: str | None) -> Links:
             + (f"If they are the same, pass {remedy}." if remedy else "Check the files.")
         )
     return links
+
+
+def _plain_links(a: list[str], b: list[str]) -> Links | None:
+    """The usual case, found fast: but for extensions, one list is the other or a part of it."""
+    if a == b:
+        return {(row, row) for row in range(len(a))}
+    in_a, in_b = (
+        {without_picture_suffix(name): row for row, name in enumerate(names)} for names in (a, b)
+    )
+    shared = in_a.keys() & in_b.keys()
+    if (len(in_a), len(in_b), len(shared)) != (len(a), len(b), min(len(a), len(b))):
+        return None
+    return {(in_a[name], in_b[name]) for name in shared}
 
 
 def _key_for_unnamed(a: Dataset, b: Dataset) -> str:

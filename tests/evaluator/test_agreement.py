@@ -52,6 +52,14 @@ def mirrored(content):
     }
 
 
+def assert_mirrored(there, back):
+    back = mirrored(back)
+    for content in (there, back):
+        del content["notes"]
+        content["class_disagreements"].sort(key=lambda row: (row["a"], row["b"]))
+    assert there == back
+
+
 def totals(outcomes):
     counts = dict.fromkeys(["matched", "other_class", "only_a", "only_b"], 0)
     for (_, a, b), count in outcomes:
@@ -88,11 +96,28 @@ def test_against_the_oracle(iou_type, a, b, iou):
 @given(SETS, SETS, THRESHOLDS)
 def test_swapping_the_sets_swaps_only_the_sides(iou_type, a, b, iou):
     a, b = map(turned, (a, b)) if iou_type == "rotated" else (a, b)
-    there, back = agreement(a, b, iou_type, iou), mirrored(agreement(b, a, iou_type, iou))
-    for content in (there, back):
-        del content["notes"]
-        content["class_disagreements"].sort(key=lambda row: (row["a"], row["b"]))
-    assert there == back
+    assert_mirrored(agreement(a, b, iou_type, iou), agreement(b, a, iou_type, iou))
+
+
+FOLDERS, STEMS = ["", "", "day/", "night/", "x/day/", "day_"], ["a", "A", "1", "001"]
+NAMES = st.tuples(*map(st.sampled_from, (FOLDERS, STEMS, [".jpg", ".png", ""]))).map("".join)
+
+
+@FEWER
+@given(SETS, SETS, st.data())
+def test_names_are_joined_or_refused_alike_both_ways_round(a, b, data):
+    for side in (a, b):
+        for image in side["images"]:
+            image["file_name"] = data.draw(st.just("day/a.jpg") | NAMES)
+        for category in side["categories"]:
+            category["name"] = data.draw(st.sampled_from(["cat", "Cat", "tv", "tvmonitor"]))
+    try:
+        there = agreement(a, b, "bbox", 0.5)
+    except boxscore.InputError:
+        with pytest.raises(boxscore.InputError):
+            agreement(b, a, "bbox", 0.5)
+    else:
+        assert_mirrored(there, agreement(b, a, "bbox", 0.5))
 
 
 @pytest.mark.parametrize("iou_type", IOU_TYPES)
