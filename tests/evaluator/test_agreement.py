@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from random import Random
 
 import numpy as np
 import pytest
@@ -9,24 +10,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import boxscore
-from tests.support.agreement import SIGMA, compared, label_sets
+from tests.support.agreement import SIGMA, compared, label_set
 
 IOU_TYPES = ["bbox", "segm", "boundary", "keypoints", "rotated"]
+SETS = st.integers().map(Random).map(label_set)
 THRESHOLDS = st.sampled_from([0.1, 0.3, 0.5, 0.6, 1])
-FEWER = settings(max_examples=max(settings().max_examples // 4, 10))
+FEWER = settings(max_examples=max(settings().max_examples // 5, 10))
 
 
 def agreement(a, b, iou_type, iou):
     sigmas = SIGMA if iou_type == "keypoints" else None
     return boxscore.agree(a, b, iou_type=iou_type, iou=iou, sigmas=sigmas).to_dict()
-
-
-def has_every_shape(document):
-    records = document["annotations"]
-    return any(r["segmentation"] for r in records) and any(any(r["keypoints"]) for r in records)
-
-
-SETS = label_sets().filter(has_every_shape)
 
 
 def turned(document):

@@ -4,33 +4,32 @@ import math
 from collections import Counter
 
 import numpy as np
-from hypothesis import strategies as st
 
 from tests.support.oracles import overlap as box_iou
 
 SIDE, SIGMA = 24, 0.1
 
 
-@st.composite
-def label_sets(draw):
+def label_set(random):
     """On a coarse grid, with empty shapes, and with images and classes that another may lack."""
-    images = ["shared.jpg", *draw(st.lists(st.sampled_from(["p.jpg", "q.jpg"]), unique=True))]
-    images = draw(st.permutations(images))
-    classes = draw(st.lists(st.sampled_from(["cat", "dog", "fox"]), min_size=1, unique=True))
-    place, length = st.sampled_from([4, 6, 8]), st.sampled_from([0, 6, 8, 8, 8, 10])
+    choice = random.choice
+    images = ["shared.jpg", *random.sample(["p.jpg", "q.jpg"], random.randint(0, 2))]
+    random.shuffle(images)
+    classes = random.sample(["cat", "dog", "fox"], random.randint(1, 3))
     records = []
-    for number in range(1, draw(st.integers(1, 9)) + 1):
-        x, y, w, h = draw(st.tuples(place, place, length, length))
-        points = [[x, y, 2], [x + w, y, 1], [x, y + h, 2]][: draw(st.sampled_from([0, 2, 3, 3]))]
-        notch = draw(st.sampled_from([0, 2]))
+    for number in range(1, random.randint(2, 13)):
+        x, y, w, h = *random.choices([4, 6, 8], k=2), *random.choices([0, 6, 8, 8, 8, 10], k=2)
+        is_first = number == 1  # it has every shape, for a side that lacks one is refused
+        points = [[x, y, 2], [x + w, y, 1], [x, y + h, 2]][: choice([2 * is_first, 2, 3, 3])]
+        h, notch = h or 8 * is_first, choice([0, 2])
         records.append(
             {
                 "id": number,
-                "image_id": 1 + images.index(draw(st.sampled_from(["shared.jpg"] * 4 + images))),
-                "category_id": draw(st.integers(1, len(classes))),
+                "image_id": 1 + images.index(choice(["shared.jpg"] * 4 + images)),
+                "category_id": random.randint(1, len(classes)),
                 "bbox": [x, y, w, h],
-                "area": draw(st.sampled_from([w * h, 200])),
-                "iscrowd": draw(st.sampled_from([0, 0, 1])),
+                "area": choice([w * h, 200]),
+                "iscrowd": choice([0, 0, 1]),
                 "keypoints": np.ravel(points + [[0, 0, 0]] * (3 - len(points))).tolist(),
                 "segmentation": [[x, y, x + w, y, x + w, y + h - notch, x, y + h - notch]][: h > 0],
             }
