@@ -1,19 +1,22 @@
 """Intervals by resampling images. Matching is within an image, so one matching is reweighted."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from boxscore.core.arrays import Floats, ratio
+from boxscore.core.arrays import Floats, Ints, ratio
 from boxscore.core.errors import InputError
-from boxscore.core.runtime.workers import map_each
+from boxscore.core.runtime.workers import map_batches, processes
+from boxscore.evaluator.analysis.reweighting import CREDITS, Reweighting
 from boxscore.evaluator.engine.matching import Matches
 from boxscore.evaluator.engine.tally import Tally
 from boxscore.evaluator.protocols.protocol import Summary
 
 FEW_TRUTHS = 20  # below this, one truth moves a class's recall by five points or more
 _MOST_RESAMPLES = 100_000
+_MOST_AT_ONCE = 500
+_MOST_WEIGHTS = 1 << 23
 
 
 @dataclass(frozen=True)
@@ -42,15 +45,31 @@ def _scores(all_matches: Sequence[Matches], summary: Summary, resamples: int, se
     tallies = [Tally(matches) for matches in all_matches]
     count = len(all_matches[0].selection.scene.truth.images)
 
-    def resample(number: int) -> list[Floats]:
-        drawn = np.random.default_rng([seed, number]).integers(count or 1, size=count)
-        weights = np.bincount(drawn, minlength=count)
-        return [summary.class_scores(tally, weights) for tally in tallies]
+    scorers = [_scorer(tally, summary) for tally in tallies]
 
-    actual = [summary.class_scores(tally) for tally in tallies]
-    scores = np.array([actual, *map_each(resample, range(resamples), "resamples", least=10)])
+    def resampled(numbers: Sequence[int]) -> Floats:
+        weights = np.array([_weights(count, seed, number) for number in numbers])
+        return np.stack([score(weights) for score in scorers], axis=1)
+
+    at_once = min(-(-resamples // processes.get()), _MOST_AT_ONCE, _MOST_WEIGHTS // (count + 1) + 1)
+    actual = np.array([[summary.class_scores(tally) for tally in tallies]])
+    scores = np.vstack([actual, *map_batches(resampled, range(resamples), "resamples", at_once)])
     mean = ratio(np.nansum(scores, axis=2), (~np.isnan(scores)).sum(axis=2))
     return np.dstack([scores, mean])
+
+
+def _weights(count: int, seed: int, number: int) -> Ints:
+    """(images,): how often one resample draws each."""
+    drawn = np.random.default_rng([seed, number]).integers(count or 1, size=count)
+    return np.bincount(drawn, minlength=count)
+
+
+def _scorer(tally: Tally, summary: Summary) -> Callable[[Ints], Floats]:
+    """It takes (resamples, images) weights, and gives (resamples, classes) scores."""
+    is_ap = type(summary).class_scores is Summary.class_scores
+    if is_ap and tally.matches.selection.rules.interpolation in CREDITS:
+        return Reweighting(tally).class_aps
+    return lambda weights: np.array([summary.class_scores(tally, row) for row in weights])
 
 
 def _interval(scores: Floats) -> Interval:

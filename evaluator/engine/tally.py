@@ -129,6 +129,18 @@ class Tally:
         before = [np.searchsorted(np.flatnonzero(true & 1 << bit != 0), starts) for bit in bits]
         return np.asarray(np.diff(before), np.int64)
 
+    def outcomes(self) -> tuple[Ints, Bools, Bools]:
+        """The positions that are false at every threshold, apart from the tally's `positions`; and
+        for those, (thresholds, positions) twice: which are true, and which false.
+        """
+        positions, true, _, lost = self._candidates
+        others = self._countable.copy()
+        others[positions] = False
+        bits = range(len(self.matches.selection.rules.iou_thresholds))
+        is_true = np.array([true & 1 << bit != 0 for bit in bits], bool)
+        is_lost = np.array([lost & 1 << bit != 0 for bit in bits], bool)
+        return np.flatnonzero(others), is_true, self._countable[positions] & ~(is_true | is_lost)
+
     def status(self) -> Array:
         """By position, at the first threshold: TRUE, FALSE or IGNORED."""
         positions, true, _, lost = self._candidates
