@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from boxscore.converters.formats.labelled_attributes import are_plain, flattened
 from boxscore.converters.resolve.unread import is_blank
-from boxscore.converters.table import FORMATS, WRITABLE, Format
+from boxscore.converters.table import FORMATS, PLAIN_ATTRIBUTES, WRITABLE, Format
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import counted, examples
 from boxscore.core.objects import FLAGS, SHAPES, Boxes
@@ -18,15 +19,18 @@ def losses(dataset: Dataset, format_name: str) -> list[str]:
     lost = dict(_lost(dataset, FORMATS[format_name]))
     if not lost:
         return []
-    # Of formats that differ only in their layout, the first will do.
-    firsts = {FORMATS[name].holds: name for name in reversed(WRITABLE)}
-    others = [name for name in WRITABLE if name in firsts.values()]
-    whole = [name for name in others if FORMATS[name].holds >= lost.keys()]
+    # Of the formats that hold every shape, COCO holds the most besides.
+    others = [n for n in WRITABLE if n == "coco" or not FORMATS[n].holds.issuperset(SHAPES)]
+    # A format that would lose a shape in turn is no remedy.
+    needed = lost.keys() | dataset.boxes.shapes.keys()
+    whole = [name for name in others if FORMATS[name].holds >= needed]
     kept: dict[str, list[str]] = {}  # the shapes that each choice of formats keeps
     for kind in (kind for kind in SHAPES if kind in lost):
         if names := [n for n in others if kind in FORMATS[n].holds and n not in whole]:
             kept.setdefault(_choices(names), []).append(_SHAPE_WORDS.get(kind, kind))
-    note = f"{format_name} cannot hold {'; '.join(lost.values())}. {_choices(whole)} can."
+    note = (
+        f"The format {format_name} cannot hold {'; '.join(lost.values())}. {_choices(whole)} can."
+    )
     return [note + "".join(f" {to} keeps the {' and '.join(kinds)}." for to, kinds in kept.items())]
 
 
@@ -46,11 +50,11 @@ def _lost(dataset: Dataset, format: Format) -> Iterator[tuple[str, str]]:
     measures = [name for name in ("visibility", "occlusion") if name in boxes.columns]
     if measures and "measures" not in holds:
         yield "measures", " and ".join(measures)
-    if "attributes" not in holds and (words := _attribute_words(dataset, format)):
-        yield "attributes", words
+    if "attributes" not in holds:
+        yield from _lost_attributes(dataset, format)
     if "area" not in holds and _has_own_areas(boxes, holds):
         effect = "COCO's size bands" + " and keypoint AP" * (boxes.keypoints is not None)
-        yield "area", f"areas other than the box's (which decide {effect})"
+        yield "area", f"areas other than the box's or outline's (which decide {effect})"
 
 
 def _count_lost(boxes: Boxes, kind: str, holds: frozenset[str]) -> int:
@@ -61,24 +65,28 @@ def _count_lost(boxes: Boxes, kind: str, holds: frozenset[str]) -> int:
     return int(is_lost.sum())
 
 
-def _attribute_words(dataset: Dataset, format: Format) -> str:
+def _lost_attributes(dataset: Dataset, format: Format) -> Iterator[tuple[str, str]]:
+    """What a format must hold to keep them, and the words for them."""
     tables = {
         "objects": dataset.boxes.attributes,
         "images": dataset.images.attributes,
         "classes": dataset.classes.attributes,
     }
-    filled = {
-        owner: [
-            name
-            for name, column in table.items()
-            if (owner, name) not in format.keeps and not all(map(is_blank, column))
-        ]
-        for owner, table in tables.items()
-    }
-    filled["data set"] = [k for k, value in dataset.attributes.items() if value and k != "info"]
-    return "; ".join(
-        f"{examples(names, 8)} of the {owner}" for owner, names in filled.items() if names
-    )
+    is_bare = format.has_bare_results and dataset.boxes.scored
+    takes_plain = PLAIN_ATTRIBUTES in format.holds and not is_bare
+    lost: dict[str, list[str]] = {}
+    needed = "attributes" if is_bare else PLAIN_ATTRIBUTES
+    for owner, table in tables.items():
+        for name, values in flattened(table):
+            is_plain = owner != "classes" and are_plain(values)
+            is_kept = (owner, name) in format.keeps or (is_plain and takes_plain)
+            if not (is_kept or name == "num_keypoints" or all(map(is_blank, values))):
+                lost.setdefault(owner, []).append(name)
+                needed = needed if is_plain else "attributes"
+    if names := [key for key, value in dataset.attributes.items() if value and key != "info"]:
+        lost["data set"], needed = names, "attributes"
+    if lost:
+        yield needed, "; ".join(f"{examples(names, 8)} of the {who}" for who, names in lost.items())
 
 
 def _has_own_areas(boxes: Boxes, holds: frozenset[str]) -> bool:
@@ -91,5 +99,9 @@ def _has_own_areas(boxes: Boxes, holds: frozenset[str]) -> bool:
         implied = np.where(boxes.keypoints.present, of_poses, implied)
     differs = np.abs(boxes.area - implied) > 1
     for kind in (boxes.shapes.keys() & holds) - {"keypoints"}:  # an outline is measured again
-        differs &= ~boxes.shapes[kind].present
+        is_outlined = boxes.shapes[kind].present
+        differs &= ~is_outlined
+        # Filling counts whole pixels, so it gives back no area that was found in another way.
+        if kind != "rotated" and (boxes.column("area", 0)[is_outlined] % 1).any():
+            return True
     return bool(differs.any())

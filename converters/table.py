@@ -31,6 +31,7 @@ class Format(NamedTuple):
     writes: str | None = None
     holds: frozenset[str] = frozenset()  # what is written beside boxes; see losses.py
     keeps: frozenset[tuple[str, str]] = frozenset()  # single attributes, by table and name
+    has_bare_results: bool = False  # detections go to rows of another kind, without attributes
     is_folder: bool = False
     takes_fractions: bool = False
     is_variant: bool = False  # of another, which is detected in its place
@@ -46,11 +47,13 @@ class Format(NamedTuple):
 
 _ALL_SHAPES = frozenset(["masks", "polygons", "rotated", "keypoints"])
 _ALL_FLAGS = frozenset(["crowd", "difficult", "ignore"])
+# Of objects and images, with one value each. `attributes` is any, of anything.
+PLAIN_ATTRIBUTES = "plain attributes"
 _COCO = Format(
     "COCO JSON: a data set, or a list of results",
     "coco.reader",
     "coco.writer",
-    _ALL_SHAPES | _ALL_FLAGS | {"truncated", "area", "measures", "attributes"},
+    _ALL_SHAPES | _ALL_FLAGS | {"truncated", "area", "measures", "attributes", PLAIN_ATTRIBUTES},
 )
 _YOLO = Format(
     "YOLO text labels: an Ultralytics, Roboflow or Darknet tree, or predictions",
@@ -60,6 +63,13 @@ _YOLO = Format(
     is_folder=True,
     takes_fractions=True,
 )
+
+
+def _tool(title: str, package: str, *, is_folder: bool = False) -> Format:
+    holds = _ALL_SHAPES | _ALL_FLAGS | {"truncated", PLAIN_ATTRIBUTES}
+    keeps = [("classes", "keypoints"), ("classes", "skeleton")]
+    reads, writes = f"{package}.reader", f"{package}.writer"
+    return Format(title, reads, writes, holds, frozenset(keeps), is_folder=is_folder)
 
 
 def _yolo_variant(task: str, rows: str, shapes: set[str]) -> Format:
@@ -84,12 +94,15 @@ FORMATS = {
         "PASCAL VOC XML: a folder of files, or a devkit tree",
         "voc.reader",
         "voc.writer",
-        _ALL_FLAGS | {"truncated"},
+        _ALL_FLAGS | {"truncated", PLAIN_ATTRIBUTES},
+        has_bare_results=True,
         is_folder=True,
     ),
-    "cvat": Format("CVAT XML 1.1, for images or for video", "cvat.reader"),
-    "labelme": Format("LabelMe and X-AnyLabeling JSON, one file an image", "labelme.reader"),
-    "label-studio": Format("Label Studio's JSON and JSON-MIN exports", "label_studio.reader"),
+    "cvat": _tool("CVAT XML 1.1, for images or for video", "cvat"),
+    "labelme": _tool(
+        "LabelMe and X-AnyLabeling JSON, one file an image", "labelme", is_folder=True
+    ),
+    "label-studio": _tool("Label Studio's JSON and JSON-MIN exports", "label_studio"),
     "dota": Format(
         "DOTA's labelTxt, one file an image, or its Task1 results",
         "dota.reader",
@@ -108,7 +121,7 @@ FORMATS = {
     "csv": Format(
         "Any table or JSON list with recognisable column names",
         writes="csv",
-        holds=frozenset(["crowd", "difficult"]),
+        holds=frozenset(["crowd", "difficult", PLAIN_ATTRIBUTES]),
     ),
 }
 READABLE = [name for name, entry in FORMATS.items() if entry.reads]

@@ -9,11 +9,14 @@ from collections.abc import Mapping
 import numpy as np
 
 from boxscore.converters.formats.destination import Destination, write_one_file_a_split
+from boxscore.converters.formats.labelled_attributes import Value, as_text, plain_attributes
 from boxscore.converters.io.spreadsheet import csv_bytes
-from boxscore.core.arrays import objects
+from boxscore.core.arrays import Array, objects
 from boxscore.core.dataset import Dataset
 from boxscore.core.shapes.boxes import BOX_COLUMNS, from_xywh
 from boxscore.core.transforms.units import set_inclusive
+
+_EXACT = 2**53  # beyond this, a whole number loses digits as a float
 
 
 def write(splits: Mapping[str, Dataset], destination: Destination) -> list[str]:
@@ -41,4 +44,24 @@ def _encode(split: str, dataset: Dataset) -> bytes:
         ],
         **{name: np.append(values, blanks) for name, values in numbers.items()},
     }
+    for name, values in plain_attributes(boxes.attributes).items():
+        _add(columns, name, values + [None] * len(empty))
+    for name, values in plain_attributes(images.attributes).items():
+        _add(columns, name, objects(values)[image].tolist())
     return csv_bytes(columns)
+
+
+def _add(columns: dict[str, Array], name: str, values: list[Value | None]) -> None:
+    """An attribute's column gets a prefix if a reader would take it for a class, score or such."""
+    from boxscore.converters.custom.columns import MAYBE_CLASS, other_columns, plain_name
+
+    example = next(value for value in values if value is not None)
+    roles = other_columns({"filename": "a.jpg", "class": "cat", name: example})
+    if any(column == name and not role.startswith(MAYBE_CLASS) for role, column in roles.items()):
+        name = f"attribute_{name.replace('.', '_')}"
+    while plain_name(name) in map(plain_name, columns):
+        name = f"attribute_{name}"
+    if all(v is None or (not isinstance(v, bool | str) and abs(v) < _EXACT) for v in values):
+        columns[name] = np.array(values, np.float64)
+    else:
+        columns[name] = objects([None if v is None else as_text(v) for v in values])

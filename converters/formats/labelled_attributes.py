@@ -3,14 +3,14 @@
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-import numpy as np
-
-from boxscore.converters.io.rows import is_yes
+from boxscore.converters.io.rows import flags_of, is_yes
 from boxscore.converters.resolve.unread import is_blank, reshapes_box
 from boxscore.core.arrays import Array, Columns, objects
+from boxscore.core.objects import Boxes
 
 Value = bool | int | float | str
 Values = dict[str, Any]  # of one image or object, by name
@@ -67,25 +67,34 @@ def _is_only_ticked(values: list[Any]) -> bool:
     return all(value is None or value is True for value in values)
 
 
-def take_flags(columns: dict[str, Array]) -> dict[str, Array]:
-    """Remove the columns that are flags of objects, and give them under the flags' names."""
+def image_attributes(values: Sequence[Values]) -> dict[str, Array]:
+    """From each image's values."""
+    return _apart_from_coco(columns_of(dict(enumerate(values)), len(values)))
+
+
+def with_attributes(boxes: Boxes) -> tuple[Boxes, set[str]]:
+    """Sort the attributes as they were read into flags and true ones.
+
+    Those that may turn a box are taken out, and named if they hold anything.
+    """
+    attributes, reshaping = {}, set()
     flags: dict[str, Array] = {}
-    for name in [name for name in columns if name in _FLAGS]:
-        distinct = set(map(str, columns[name]))
-        if all(is_yes(text) or is_blank(text) or text.lower() == "no" for text in distinct):
-            is_set = np.array(list(map(is_yes, columns.pop(name))), bool)
-            flags[_FLAGS[name]] = flags.get(_FLAGS[name], False) | is_set
-    return flags
+    for name, column in boxes.attributes.items():
+        if reshapes_box(name):
+            reshaping |= set() if all(map(is_blank, column)) else {name}
+        elif name in _FLAGS and all(map(_is_yes_or_no, set(map(str, column)))):
+            flag = _FLAGS[name]
+            flags[flag] = flags.get(flag, boxes.flagged(flag)) | flags_of(list(map(str, column)))
+        else:
+            attributes[name] = column
+    return replace(boxes.with_columns(**flags), attributes=_apart_from_coco(attributes)), reshaping
 
 
-def take_reshaping(columns: dict[str, Array]) -> set[str]:
-    """Remove the columns that may turn a box, and name those that do."""
-    taken = {name: columns.pop(name) for name in list(columns) if reshapes_box(name)}
-    return {name for name, column in taken.items() if not all(map(is_blank, column))}
+def _is_yes_or_no(text: str) -> bool:
+    return is_yes(text) or is_blank(text) or text.lower() in ("no", "n", "f")
 
 
-def as_attributes(columns: dict[str, Array]) -> dict[str, Array]:
-    """Under names that every format can keep apart from its own."""
+def _apart_from_coco(columns: dict[str, Array]) -> dict[str, Array]:
     attributes = {name: column for name, column in columns.items() if name not in _COCO_KEYS}
     if clashing := [name for name in columns if name in _COCO_KEYS]:
         rows = zip(*(columns[name] for name in clashing), strict=True)

@@ -8,14 +8,13 @@ import msgspec
 import numpy as np
 
 from boxscore.converters.building import build_dataset
-from boxscore.converters.formats.coco.packing import NOT_DECODED
+from boxscore.converters.formats.coco.records import NOT_DECODED
 from boxscore.converters.formats.labelled_attributes import (
-    as_attributes,
     columns_of,
-    take_flags,
-    take_reshaping,
+    image_attributes,
+    with_attributes,
 )
-from boxscore.converters.formats.labelled_shapes import LabelledImage, Shape
+from boxscore.converters.formats.labelled_shapes import OUTLINE_AREA, LabelledImage, Shape
 from boxscore.converters.io.decoding import parse_json
 from boxscore.converters.io.rows import locate_in_files
 from boxscore.converters.options import ReadOptions
@@ -77,23 +76,23 @@ def gather(
     classes, label = tidy_classes([*(shape.label for shape in shapes), *declared_classes])
     described = {row: shape.attributes for row, shape in enumerate(shapes) if shape.attributes}
     attributes = columns_of(described, len(shapes))
-    columns, unused = take_flags(attributes), {*unused, *take_reshaping(attributes)}
+    columns, unused = {}, set(unused)
     scores = np.array([shape.score for shape in shapes], np.float64)
     if options.role == "detections" and not np.isnan(scores).all():
         columns["score"] = scores
     elif not np.isnan(scores).all():  # pre-labels that somebody has accepted are truth
         unused.add("score")
     sizes = np.array([image.size for image in labelled], np.float64).reshape(-1, 2)
-    of_images = columns_of(dict(enumerate(image.attributes for image in labelled)), len(labelled))
-    images = Images(
-        [image.name for image in labelled], attributes=as_attributes(of_images), sizes=sizes
-    )
+    of_images = image_attributes([image.attributes for image in labelled])
+    images = Images([image.name for image in labelled], attributes=of_images, sizes=sizes)
     locate = locate_in_files(counts, lambda n, row: f"{labelled[n].where}, shape {row + 1}")
     image_rows = np.repeat(np.arange(len(labelled)), counts)
     drawn = {row: s for row, s in enumerate(shapes) if s.kind != "box" or s.parts}
     masks, notes = _masks(drawn, sizes[image_rows], locate, options)
-    if masks and "score" in columns:
-        columns["area"] = _areas_of_bare_masks(masks, drawn)
+    polygons = _polygons(drawn, len(shapes))
+    if (marks := attributes.pop(OUTLINE_AREA, None)) is not None and "score" in columns:
+        areas = _outline_areas(masks, polygons, sizes[image_rows])
+        columns["area"] = np.where(marks.astype(bool), areas, np.nan)
     label, keypoints = label[: len(shapes)], None
     if poses := {row: shape.pose for row, shape in drawn.items() if shape.pose}:
         from boxscore.converters.formats.labelled_keypoints import keypoint_columns
@@ -106,26 +105,29 @@ def gather(
         ):
             unused.add("score")
         notes += on_order if options.purpose.shapes else []
-    dataset = build_dataset(
-        with_splits(images, [image.split for image in labelled]),
-        classes,
+    boxes, reshaping = with_attributes(
         Boxes(
             image_rows,
             label,
             _extents(shapes),
             columns,
-            as_attributes(attributes),
+            attributes,
             masks=masks,
-            polygons=_polygons(drawn, len(shapes)),
+            polygons=polygons,
             rotated=_rotated(drawn, len(shapes)),
             keypoints=keypoints,
-        ),
+        )
+    )
+    dataset = build_dataset(
+        with_splits(images, [image.split for image in labelled]),
+        classes,
+        boxes,
         box_format="xyxy" + "n" * relative,
         source=source,
         locate=locate,
         options=options,
         order_is_certain=True,
-        unused=unused,
+        unused=unused | reshaping,
     )
     if skipped := [kind for image in labelled for kind in image.skipped]:
         kinds = examples(dict.fromkeys(skipped))
@@ -144,10 +146,11 @@ def _extents(shapes: Sequence[Shape]) -> Floats:
     return np.hstack([np.minimum(pairs[:, 0], pairs[:, 1]), np.maximum(pairs[:, 0], pairs[:, 1])])
 
 
-def _areas_of_bare_masks(masks: Masks, drawn: dict[int, Shape]) -> Floats:
-    """As in pycocotools, a detection has its mask's area unless it comes with a box."""
-    areas = masks.area(np.empty((0, 4)), np.empty((0, 2)))
-    areas[[row for row, s in drawn.items() if s.parts_of("box") or s.parts_of("own box")]] = np.nan
+def _outline_areas(masks: Masks | None, polygons: Polygons | None, sizes: Floats) -> Floats:
+    """(N,), on images of these (N, 2) sizes. No object has both a mask and polygons."""
+    areas, no_boxes = np.full(len(sizes), np.nan), np.full((len(sizes), 4), np.nan)
+    for column in filter(None, (masks, polygons)):
+        areas = np.where(column.present, column.area(no_boxes, sizes), areas)
     return areas
 
 

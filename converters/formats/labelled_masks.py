@@ -1,4 +1,4 @@
-"""Masks that a tool stores as a window of the image, as COCO's run-length encoding.
+"""Masks that a tool stores as a window of the image, as COCO's run-length encoding and back.
 
 Until the image's size is known a mask is its runs: (R, 3) of x, first y and last y + 1.
 """
@@ -11,7 +11,8 @@ import numpy as np
 from boxscore.converters.formats.labelled_shapes import Shape
 from boxscore.core import limits
 from boxscore.core.arrays import Array, Bools, Floats, Ints, objects
-from boxscore.core.shapes.masks import Masks, Rle
+from boxscore.core.errors import InputError
+from boxscore.core.shapes.masks import Masks, Rle, bitmap_of
 from boxscore.core.shapes.polygons import Polygons
 
 
@@ -20,9 +21,8 @@ def check_window(width: int, height: int) -> None:
     if not (0 < min(width, height) <= max(width, height) <= limits.MASK_SIDE):
         raise ValueError(f"a mask is {width}x{height}")
     if width * height > limits.MASK_WINDOW_PIXELS:
-        raise ValueError(
-            f"a mask of {width}x{height} is beyond the limit of {limits.MASK_WINDOW_PIXELS:,} pixels"
-        )
+        limit = limits.MASK_WINDOW_PIXELS
+        raise ValueError(f"a mask of {width}x{height} is beyond the limit of {limit:,} pixels")
 
 
 def from_row_runs(counts: Sequence[int], width: int, height: int) -> Bools:
@@ -31,6 +31,36 @@ def from_row_runs(counts: Sequence[int], width: int, height: int) -> Bools:
     if min(counts) < 0 or sum(counts) != width * height:
         raise ValueError(f"the runs of a mask do not fill its {width}x{height} pixels")
     return np.repeat(np.arange(len(counts)) % 2 == 1, counts).reshape(height, width)
+
+
+def row_runs(window: Bools) -> Ints:
+    """The reverse of `from_row_runs`."""
+    flips = np.flatnonzero(np.diff(window.ravel(), prepend=False))
+    return np.diff(flips, prepend=0, append=window.size)
+
+
+def window_of(rle: Rle) -> tuple[Bools, int, int]:
+    """The smallest (H, W) window that holds a mask, and its left and top."""
+    from pycocotools import mask as coco_mask
+
+    height, width = rle["size"]
+    if width * height > limits.MASK_WINDOW_PIXELS:
+        raise InputError(
+            f"A mask of {width}x{height} is beyond the limit of {limits.MASK_WINDOW_PIXELS:,} "
+            "pixels that can be unpacked. Write it as COCO."
+        )
+    bitmap = bitmap_of(rle)
+    left, top, width, height = map(int, coco_mask.toBbox(rle))
+    return bitmap[top : top + height, left : left + width].astype(bool), left, top
+
+
+def to_png(window: Bools) -> bytes:
+    """With the values 0 and 1, as LabelMe writes it."""
+    from PIL import Image
+
+    out = io.BytesIO()
+    Image.fromarray(window.astype(np.uint8)).save(out, "PNG")
+    return out.getvalue()
 
 
 def from_png(data: bytes) -> Array:

@@ -20,6 +20,7 @@ Kind = Literal["box", "own box", "polygon", "rotated", "mask", "skeleton", "poin
 # Ticked attributes by which boxscore's writers say what the tools have no word for.
 OWN_BOX = "bounding_box"  # this box is that of its group, whatever lies outside it
 QUADRILATERAL = "quadrilateral"  # this polygon is a rotated box that is no rectangle
+OUTLINE_AREA = "outline_area"  # this detection came with no box, so its area is its outline's
 
 _ELLIPSE_POINTS = 72  # which stray from the curve by a thousandth of the radius
 
@@ -115,7 +116,7 @@ def keypoint(name: str, point: list[float], is_hidden: bool, score: Any = None) 
 
 
 def skeletons_in(record: Any) -> dict[str, Skeleton]:
-    """By class, from what `skeletons_record` gave."""
+    """By class, as `DrawnImage.skeletons` recorded them."""
     return {
         name: Skeleton(
             tuple(map(label_of, entry["keypoints"])),
@@ -123,15 +124,6 @@ def skeletons_in(record: Any) -> dict[str, Skeleton]:
             "recorded",
         )
         for name, entry in (record or {}).items()
-    }
-
-
-def skeletons_record(shapes: Sequence[Shape]) -> dict[str, Any]:
-    """For the tools that keep no order of keypoints, but do keep keys that they do not know."""
-    return {
-        shape.label: {"keypoints": skeleton.names, "skeleton": skeleton.edges}
-        for shape in shapes
-        if shape.pose and (skeleton := shape.pose.skeleton)
     }
 
 

@@ -43,7 +43,6 @@ from boxscore.core.names.images import name_of_frame
 from boxscore.core.spelling import spell
 
 CONFIG_FILE = "label_config.xml"
-LOCAL_FILES = "/data/local-files/"
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-(?![0-9a-f]{4}-)")
 _SHAPES = ("rectangle", "polygon", "ellipse", "brush", "keypoint", "videorectangle")
 _VALUE_KEYS = {
@@ -92,7 +91,6 @@ def _shorten_names(images: list[LabelledImage], addresses: set[str], folder: Sou
     }
     on_disk = {name.rpartition("/")[2] for name in folder.pictures} if folder else set()
     choices = [bare] if on_disk.intersection(bare.values()) else [original, bare]
-    choices.append({address: address.removeprefix(LOCAL_FILES) for address in addresses})
     short = next((names for names in choices if len(set(names.values())) == len(names)), {})
     for image in images:
         name = short.get(image.name, image.name)
@@ -141,7 +139,10 @@ class _Project:
 
     def _images(self, task: Task, results: list[Any]) -> list[LabelledImage]:
         shown = self._shown(task)
-        self.addresses.update(address for addresses in shown.values() for address in addresses)
+        if len(shown) == 1 and isinstance(name := task.meta.get("file_name"), str):
+            shown = {key: [clean_path(name)] for key in shown}  # as boxscore recorded it
+        else:
+            self.addresses.update(address for addresses in shown.values() for address in addresses)
         size = float(task.meta.get("width", "nan")), float(task.meta.get("height", "nan"))
         attributes = {key: value for key, value in task.data.items() if key not in shown}
         if lists := [key for key, value in attributes.items() if not are_plain([value])]:

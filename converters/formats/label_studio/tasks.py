@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from boxscore.converters.formats.coco.packing import NOT_DECODED
+from boxscore.converters.formats.coco.records import NOT_DECODED
 from boxscore.converters.formats.labelled_images import quick_json
 from boxscore.converters.io.decoding import parse_json
 from boxscore.converters.io.source import Source

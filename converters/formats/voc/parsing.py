@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from boxscore.converters.formats.labelled_attributes import Values, columns_of, typed
 from boxscore.converters.io.rows import flags_of, locate_in_files, parse_numbers
 from boxscore.converters.io.xml import read_xml
 from boxscore.converters.options import TextOptions
@@ -39,6 +40,8 @@ class _Texts:
         self.counts: list[int] = []
         self.objects: list[str | None] = []  # for each: the four corners, then `_FIELDS`
         self.rotated: dict[int, list[str]] = {}  # `_ROTATED`, by the object's row
+        self.values: dict[int, Values] = {}  # further ones, by the object's row
+        self.image_values: list[Values] = []
         self.unused: set[str] = set()
 
 
@@ -47,7 +50,8 @@ class Batch(NamedTuple):
     file_names: list[str]
     sizes: Floats
     classes: list[str]
-    boxes: Boxes  # still as corners
+    boxes: Boxes  # still as corners, and with any further flags among the attributes
+    image_values: list[Values]
     unused: set[str]
 
 
@@ -86,9 +90,15 @@ def _typed(texts: _Texts, options: TextOptions) -> Batch:
     classes, label = factorize(names)
     image = np.repeat(np.arange(len(texts.counts)), np.array(texts.counts, np.int64))
     sizes = parse_numbers(texts.sizes, "size", lambda n: paths[n // 2], options.decimal)
-    boxes = Boxes(image, label, xyxy, columns, rotated=rotated)
+    boxes = Boxes(image, label, xyxy, columns, columns_of(texts.values, count), rotated=rotated)
     return Batch(
-        [], texts.file_names, sizes.reshape(-1, 2), list(map(str, classes)), boxes, texts.unused
+        [],
+        texts.file_names,
+        sizes.reshape(-1, 2),
+        list(map(str, classes)),
+        boxes,
+        texts.image_values,
+        texts.unused,
     )
 
 
@@ -116,11 +126,13 @@ def _parse_annotation(root: Element, path: str, texts: _Texts) -> None:
     count, file_name, size = 0, "", {}
     objects: list[str | None] = []
     rotated: dict[int, list[str]] = {}  # by the object's number
+    values: dict[int, Values] = {}  # likewise
+    image_values: Values = {}
     for child in root[:]:  # a slice is quicker than an iterator
         tag = child.tag
         if tag == "object":
             count += 1
-            objects += _parse_object(child, path, count, texts.unused, rotated)
+            objects += _parse_object(child, path, count, texts.unused, rotated, values)
         elif tag == "size":
             size = {side.tag: side.text for side in child[:]}
         elif tag == "filename":
@@ -128,9 +140,13 @@ def _parse_annotation(root: Element, path: str, texts: _Texts) -> None:
         elif tag not in _BOOKKEEPING:
             if _holds_box(child):
                 raise InputError(f"{path} has a box under <{tag!s}>. VOC wants <object> there.")
-            texts.unused.update(_filled_tags(child))
+            image_values |= _values_in(child, texts.unused)
+    before = len(texts.objects) // len(_CORNERS + _FIELDS) - 1
     for number, five in rotated.items():
-        texts.rotated[len(texts.objects) // len(_CORNERS + _FIELDS) + number - 1] = five
+        texts.rotated[before + number] = five
+    for number, own in values.items():
+        texts.values[before + number] = own
+    texts.image_values.append(image_values)
     texts.objects += objects
     texts.paths.append(path)
     texts.counts.append(count)
@@ -142,10 +158,21 @@ def _holds_box(element: Element) -> bool:
     return any(str(inner.tag).lower() in ("bndbox", "robndbox", "xmin") for inner in element.iter())
 
 
-def _filled_tags(element: Element) -> list[str]:
-    """Its own tag if it says anything, or the names of CVAT's attributes that do."""
+def _values_in(element: Element, unused: set[str]) -> Values:
+    """A tag's own text, or the attributes that it lists in CVAT's way."""
+    if not len(element):
+        text = (element.text or "").strip()
+        return {str(element.tag): typed(text)} if text else {}
     if element.tag == "attributes" and element.find("attribute/name") is not None:
-        return [e.findtext("name", "") for e in element if not is_blank(e.findtext("value"))]
+        pairs = ((item.findtext("name"), item.findtext("value")) for item in element)
+        return {name: typed(text.strip()) for name, text in pairs if name and text}
+    if element.tag not in unused:
+        unused.update(_filled_tags(element))
+    return {}
+
+
+def _filled_tags(element: Element) -> list[str]:
+    """Its own tag, if it says anything."""
     return [] if all(map(is_blank, element.itertext())) else [str(element.tag)]
 
 
@@ -154,7 +181,12 @@ def _size_or_none(text: str | None) -> str | None:
 
 
 def _parse_object(
-    element: Element, path: str, number: int, unused: set[str], rotated: dict[int, list[str]]
+    element: Element,
+    path: str,
+    number: int,
+    unused: set[str],
+    rotated: dict[int, list[str]],
+    values: dict[int, Values],
 ) -> tuple[str | None, ...]:
     name = difficult = truncated = score = box = xmin = ymin = xmax = ymax = None
     for child in element[:]:
@@ -179,8 +211,8 @@ def _parse_object(
                     f"{path}, object {number} has two <robndbox>. Make it two objects."
                 )
             rotated[number] = _parse_rotated(child, f"{path}, object {number}", unused)
-        elif tag not in unused and (child.text not in _SAYS_NOTHING or len(child)):
-            unused.update(_filled_tags(child))
+        elif child.text not in _SAYS_NOTHING or len(child):
+            values.setdefault(number, {}).update(_values_in(child, unused))
     for corner in box or ():
         tag = corner.tag
         if tag == "xmin":

@@ -19,6 +19,7 @@ from dataclasses import replace
 import numpy as np
 
 from boxscore.converters.building import build_dataset
+from boxscore.converters.formats.labelled_attributes import image_attributes, with_attributes
 from boxscore.converters.formats.voc.lists import is_pair_list, read_lists
 from boxscore.converters.formats.voc.parsing import locator, parse_files
 from boxscore.converters.io.source import Source
@@ -90,7 +91,7 @@ def read(source: Source, options: ReadOptions) -> Dataset:
         parts.append(replace(batch.boxes, image=image, label=class_row))
         images_before += len(batch.file_names)
         classes_before += len(batch.classes)
-    boxes = Boxes.concatenate(parts)
+    boxes, reshaping = with_attributes(Boxes.concatenate(parts))
     recorded = [name for batch in batches for name in batch.file_names]
     names, stale = _image_names(list(files), recorded, source, options)
     if lists.pictures:
@@ -98,7 +99,12 @@ def read(source: Source, options: ReadOptions) -> Dataset:
         stale = [name for name in stale if name.removesuffix(".xml") not in lists.pictures]
     splits, notes = _members(list(files), {} if options.split else lists.splits)
     dataset = build_dataset(
-        Images(names, sizes=np.vstack([batch.sizes for batch in batches]), splits=splits),
+        Images(
+            names,
+            attributes=image_attributes([v for batch in batches for v in batch.image_values]),
+            sizes=np.vstack([batch.sizes for batch in batches]),
+            splits=splits,
+        ),
         classes,
         boxes,
         box_format="xyxy",
@@ -106,7 +112,7 @@ def read(source: Source, options: ReadOptions) -> Dataset:
         locate=locator(paths, np.bincount(boxes.image).tolist()),
         options=options,
         order_is_certain=True,
-        unused=set().union(*(batch.unused for batch in batches)),
+        unused=reshaping.union(*(batch.unused for batch in batches)),
     )
     if options.purpose.shapes and options.role != "detections" and (pngs := _mask_files(paths)):
         from boxscore.converters.formats.voc.masks import with_masks

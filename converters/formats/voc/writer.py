@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from html import escape
 
 from boxscore.converters.formats.destination import (
     Destination,
@@ -11,7 +10,14 @@ from boxscore.converters.formats.destination import (
     safe_names,
     safe_part,
 )
+from boxscore.converters.formats.labelled_attributes import (
+    Values,
+    as_text,
+    by_row,
+    plain_attributes,
+)
 from boxscore.converters.io.output import Folder
+from boxscore.converters.io.xml import escaped
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError, counted, examples
 from boxscore.core.names.files import without_picture_suffix
@@ -19,12 +25,10 @@ from boxscore.core.shapes.boxes import from_xywh
 from boxscore.core.spelling import spell
 from boxscore.core.transforms.units import require_sizes, set_inclusive
 
-_NOT_XML = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
-
 _OBJECT = """\
   <object>
     <name>{}</name>
-    <pose>Unspecified</pose>
+    <pose>{}</pose>
     <truncated>{:d}</truncated>
     <difficult>{:d}</difficult>
     <bndbox>
@@ -33,8 +37,9 @@ _OBJECT = """\
       <xmax>{}</xmax>
       <ymax>{}</ymax>
     </bndbox>
-  </object>
+{}  </object>
 """
+_ATTRIBUTE = "  <attribute><name>{}</name><value>{}</value></attribute>"
 _FILE = """\
 <annotation>
   <filename>{}</filename>
@@ -71,17 +76,36 @@ def _corners(dataset: Dataset) -> list[list[int | float]]:
     return [list(map(_plain_number, box)) for box in from_xywh(dataset.boxes.xywh, "xyxy").tolist()]
 
 
+def _tags(values: Values, indent: str) -> str:
+    """`occluded` is VOC's own. The others are listed as CVAT lists them."""
+    if not values:
+        return ""
+    lines, others = [], dict(values)
+    if isinstance(others.get("occluded"), int):
+        lines.append(f"<occluded>{others.pop('occluded'):d}</occluded>")
+    entries = [
+        _ATTRIBUTE.format(escaped(name), escaped(as_text(value))) for name, value in others.items()
+    ]
+    lines += ["<attributes>", *entries, "</attributes>"] if entries else []
+    return "".join(f"{indent}{line}\n" for line in lines)
+
+
 def _write_truth(
     dataset: Dataset, split: str, folder: Folder, written: dict[str, bytes]
 ) -> list[str]:
     require_sizes(dataset, ~dataset.images.sized, "VOC", can_waive=True)
     boxes, names = dataset.boxes, safe_names(dataset)
-    if bad := [name for name in dataset.classes.names + names if _NOT_XML.search(name)]:
-        raise InputError(f"XML cannot hold the control characters in {examples(bad)}. Rename it.")
-    classes = [escape(name, quote=False) for name in dataset.classes.distinct_names()]
+    classes = list(map(escaped, dataset.classes.distinct_names()))
+    columns = plain_attributes(boxes.attributes)
+    poses = [
+        escaped(as_text(p)) if p is not None else "Unspecified"
+        for p in columns.pop("pose", [None] * len(boxes))
+    ]
     objects = [
-        _OBJECT.format(classes[label], truncated, difficult, *corners)
-        for label, truncated, difficult, corners in zip(
+        _OBJECT.format(classes[label], pose, truncated, difficult, *corners, _tags(values, "    "))
+        for pose, values, label, truncated, difficult, corners in zip(
+            poses,
+            by_row(columns, len(boxes)),
             boxes.label.tolist(),
             boxes.flagged("truncated").tolist(),
             boxes.flagged("difficult", "crowd", "ignore").tolist(),
@@ -90,10 +114,14 @@ def _write_truth(
         )
     ]
     stems = [without_picture_suffix(name) for name in names]
-    images = zip(names, stems, dataset.images.sizes.tolist(), strict=True)
-    for (name, stem, size), rows in zip(images, rows_by_image(dataset, objects), strict=True):
+    of_images = by_row(plain_attributes(dataset.images.attributes), len(names))
+    images = zip(names, stems, dataset.images.sizes.tolist(), of_images, strict=True)
+    for (name, stem, size, values), rows in zip(
+        images, rows_by_image(dataset, objects), strict=True
+    ):
         width, height = (_plain_number(side) if side > 0 else "" for side in size)
-        xml = _FILE.format(escape(name.rpartition("/")[2]), width, height, "".join(rows)).encode()
+        body = "".join([*rows, _tags(values, "  ")])
+        xml = _FILE.format(escaped(name.rpartition("/")[2]), width, height, body).encode()
         # Splits may share an image, as train and trainval do, but not just its name.
         if stem not in written:
             folder.write(f"Annotations/{stem}.xml", written.setdefault(stem, xml))
