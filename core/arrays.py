@@ -101,7 +101,7 @@ def take_rows(table: Array, rows: Array | slice) -> Array:
     """`table[rows]`, several times as fast, whether the table is stored by row or by column."""
     if isinstance(rows, slice):
         return table[rows]
-    return table.T.take(rows, axis=1).T if table.flags.f_contiguous else table.take(rows, axis=0)
+    return table.T.take(rows, axis=-1).T if table.flags.f_contiguous else table.take(rows, axis=0)
 
 
 def repeated_rows(*columns: Array) -> Bools:

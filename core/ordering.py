@@ -5,6 +5,13 @@ import numpy as np
 from boxscore.core.arrays import Array, Floats, Ints, counting_up, run_starts
 
 
+def sorted_numbers(numbers: Ints) -> Ints:
+    """They are not negative. In 32 bits, they sort over twice as fast."""
+    narrow = numbers.astype(np.uint32 if numbers.max(initial=0) < 1 << 32 else np.int64)
+    narrow.sort()
+    return narrow.astype(np.int64, copy=False)
+
+
 def stable_sort(keys: Ints) -> tuple[Ints, Ints]:
     """The order of non-negative `keys`, and the keys in that order. It reuses their memory."""
     position_bits = len(keys).bit_length()

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple, Self
 import msgspec
 import numpy as np
 
-from boxscore.core.arrays import Array, Bools, Floats, Ints
+from boxscore.core.arrays import Array, Bools, Floats, Ints, take_rows
 
 # Far below any label's precision, and above the noise of scaling by an image's size.
 PIXEL_DECIMALS = 7
+_POINTS_AT_ONCE = 1 << 14
 
 
 class Transform(NamedTuple):
@@ -54,7 +55,7 @@ class ShapeColumn(ABC):
         return len(self.rows)
 
     def take(self, rows: Ints | slice) -> Self:
-        return type(self)(self.rows[rows])
+        return type(self)(take_rows(self.rows, rows))
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
@@ -103,7 +104,20 @@ class EncodedColumn(ShapeColumn):
         return [decode(row) if type(row) is msgspec.Raw else row for row in self.rows]
 
 
-def extent_of(points: Floats) -> Floats:
-    """(N, K, 2) points, of which any may be NaN, to (N, 4) xywh."""
-    low = np.fmin.reduce(points, axis=1, initial=np.nan)
-    return np.hstack([low, np.fmax.reduce(points, axis=1, initial=np.nan) - low])
+def extents_of(points: Floats) -> Floats:
+    """(N, K, 2) points, of which any may be NaN, to (N, 4): left, top, right and bottom."""
+    extents = np.empty((4, len(points)))
+    step = _POINTS_AT_ONCE // max(points.shape[1], 1) + 1
+    for start in range(0, len(points), step):
+        some = slice(start, start + step)
+        by_axis = np.ascontiguousarray(points[some].T)  # NumPy is slow along a short last axis
+        np.fmin.reduce(by_axis, axis=1, initial=np.nan, out=extents[:2, some])
+        np.fmax.reduce(by_axis, axis=1, initial=np.nan, out=extents[2:, some])
+    return extents.T
+
+
+def bounds_of(points: Floats) -> Floats:
+    """The same as xywh."""
+    bounds = extents_of(points)
+    bounds[:, 2:] -= bounds[:, :2]
+    return bounds

@@ -11,6 +11,7 @@ import numpy as np
 
 from boxscore.core import limits
 from boxscore.core.arrays import Bools, Floats, Ints, counting_up, spans, sums_of
+from boxscore.core.ordering import sorted_numbers
 from boxscore.core.shapes.rings import Rings
 from boxscore.core.shapes.runs import Runs, offsets_of
 
@@ -53,7 +54,7 @@ def _filled(rings: Rings, sizes: Ints) -> Runs:
     ring_sizes = sizes.repeat(rings.ring_counts, axis=0)
     # With the masks laid end to end, one sort puts all their flips in order.
     ring_offsets, offsets = offsets_of(ring_sizes), offsets_of(sizes)
-    flips = np.sort(_flips(rings, ring_sizes, ring_offsets))
+    flips = sorted_numbers(_flips(rings, ring_sizes, ring_offsets))
     starts, ends = flips[::2], flips[1::2]
     if (rings.ring_counts != 1).any():  # an object's parts come to lie on one another
         run_counts = np.diff(np.searchsorted(starts, ring_offsets), append=len(starts))

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from boxscore.core.arrays import Bools, Floats, Ints
-from boxscore.core.shapes.column import ShapeColumn, Transform, extent_of
+from boxscore.core.shapes.column import ShapeColumn, Transform, bounds_of
 
 _SHARE_OF_BOX = 0.53  # that a body fills, as Ultralytics and xtcocotools have it
 
@@ -32,6 +32,8 @@ class Keypoints(ShapeColumn):
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
         most = max(part.rows.shape[1] for part in parts)
+        if all(part.rows.shape[1] == most for part in parts):
+            return super().concatenate(parts)
         gaps = (((0, 0), (0, most - part.rows.shape[1]), (0, 0)) for part in parts)
         padded = (
             np.pad(p.rows, gap, constant_values=np.nan) for p, gap in zip(parts, gaps, strict=True)
@@ -41,6 +43,8 @@ class Keypoints(ShapeColumn):
     @property
     def counts(self) -> Ints:
         """(N,): how many points each object has, labelled or not."""
+        if self.rows.size and not np.isnan(self.rows[:, -1, 2]).any():
+            return np.full(len(self), self.rows.shape[1])
         return np.asarray((~np.isnan(self.rows[:, :, 2])).sum(axis=1))
 
     @property
@@ -61,7 +65,7 @@ class Keypoints(ShapeColumn):
 
     def bounds(self) -> Floats:
         """Over all the points, the unlabelled ones too, as pycocotools' `loadRes` has it."""
-        return extent_of(self.rows[:, :, :2])
+        return bounds_of(self.rows[:, :, :2])
 
     def area(self, xywh: Floats, sizes: Floats) -> Floats:
         return np.where(self.present, _SHARE_OF_BOX * xywh[:, 2] * xywh[:, 3], np.nan)

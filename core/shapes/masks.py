@@ -10,7 +10,17 @@ import msgspec
 import numpy as np
 
 from boxscore.core import limits
-from boxscore.core.arrays import Array, Bools, Floats, Ints, firsts_of, objects, spans, take_rows
+from boxscore.core.arrays import (
+    Array,
+    Bools,
+    Floats,
+    Ints,
+    firsts_of,
+    keep_freed_memory,
+    objects,
+    spans,
+    take_rows,
+)
 from boxscore.core.errors import InputError, quote
 from boxscore.core.runtime.workers import map_each
 from boxscore.core.shapes.column import EncodedColumn, Transform
@@ -180,6 +190,7 @@ class CompressedMasks(Masks):
     def measures(self) -> Floats:
         """(N, 5): x, y, width, height and pixels; NaN where a mask is missing or broken."""
         if self._measures is None:
+            keep_freed_memory()
             measures, rows = np.full((len(self), 5), np.nan), np.flatnonzero(self.present)
             batches = [rows[a:b] for a, b in spans(self._lengths[rows], _CHARACTERS_AT_ONCE)]
             if batches:

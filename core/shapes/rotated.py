@@ -5,9 +5,9 @@ from typing import Self
 import numpy as np
 
 from boxscore.core.arrays import Bools, Floats
-from boxscore.core.shapes.column import PIXEL_DECIMALS, ShapeColumn, Transform, extent_of
+from boxscore.core.shapes.column import PIXEL_DECIMALS, ShapeColumn, Transform, bounds_of
 
-_UPRIGHT_CORNERS = np.array([-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j]) / 2
+FULL_TURN = 6.3  # in radians, rounded up
 _OUT_OF_SQUARE = 1e-3  # of the diagonal: what rounding the corners can explain
 
 
@@ -21,10 +21,16 @@ class RotatedBoxes(ShapeColumn):
     @classmethod
     def of_obb(cls, obb: Floats) -> Self:
         """From (N, 5): cx, cy, w, h and angle."""
-        cx, cy, width, height, angle = obb.T[:, :, None]
-        upright = _UPRIGHT_CORNERS.real * width + 1j * _UPRIGHT_CORNERS.imag * height
-        corners = cx + 1j * cy + upright * np.exp(1j * angle)
-        return cls(np.dstack([corners.real, corners.imag]).round(PIXEL_DECIMALS))
+        cx, cy, width, height, angle = obb.T
+        cos, sin, corners = np.cos(angle) / 2, np.sin(angle) / 2, np.empty((2, 4, len(obb)))
+        sides = (cx, width * cos, height * -sin), (cy, width * sin, height * cos)
+        for axis, (centre, along, across) in zip(corners, sides, strict=True):
+            np.add(along, across, out=axis[2])
+            np.subtract(along, across, out=axis[1])
+            np.negative(axis[2], out=axis[0])
+            np.negative(axis[1], out=axis[3])
+            axis += centre
+        return cls(corners.round(PIXEL_DECIMALS, out=corners).T)
 
     def obb(self) -> Floats:
         """(N, 5) as `of_obb` takes it; NaN for corners that form no rectangle."""
@@ -42,7 +48,7 @@ class RotatedBoxes(ShapeColumn):
 
     def under(self, other: Self | None) -> Self:
         """These, except for the objects that have one in `other`."""
-        if other is None:
+        if other is None or other is self:
             return self
         return type(self)(np.where(other.present[:, None, None], other.rows, self.rows))
 
@@ -50,8 +56,13 @@ class RotatedBoxes(ShapeColumn):
         return type(self)(transform.points(self.rows))
 
     def bounds(self) -> Floats:
-        return extent_of(self.rows)
+        return bounds_of(self.rows)
 
     def area(self, xywh: Floats, sizes: Floats) -> Floats:
-        (ax, ay), (bx, by) = (self.rows[:, 2:] - self.rows[:, :2]).transpose(1, 2, 0)  # diagonals
-        return np.asarray(np.abs(ax * by - ay * bx) / 2).round(PIXEL_DECIMALS - 2)
+        return areas_within(self.rows).round(PIXEL_DECIMALS - 2)
+
+
+def areas_within(corners: Floats) -> Floats:
+    """(N, 4, 2) to (N,), from the diagonals."""
+    x, y = corners.T
+    return np.asarray(np.abs((x[2] - x[0]) * (y[3] - y[1]) - (y[2] - y[0]) * (x[3] - x[1])) / 2)

@@ -47,8 +47,9 @@ class Runs:
         starts, ends = starts[is_filled], ends[is_filled]
         counts = np.diff(np.searchsorted(starts, offsets), append=len(starts))
         shifts = offsets.repeat(counts)
-        starts, ends = ((flips - shifts).astype(np.int32) for flips in (starts, ends))
-        return Runs(starts, ends, counts, sizes)
+        return Runs(
+            (starts - shifts).astype(np.int32), (ends - shifts).astype(np.int32), counts, sizes
+        )
 
     def text(self) -> tuple[bytes, Ints]:
         """The masks' compressed texts, and their (N,) lengths."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,6 @@ from boxscore.evaluator.engine.greedy import (
 from boxscore.evaluator.engine.rules import Rules, Selection
 from boxscore.evaluator.overlap.pairs import Grouped, Pairs, rows_at
 
-_BOXES_IN_A_BLOCK = 1 << 16
 _HIGHEST_THRESHOLD = 1 - 1e-10  # pycocotools' guard, so that equal boxes match at 1
 
 Rows = slice | Ints
@@ -31,9 +30,8 @@ class Block(NamedTuple):
 
 
 class Matched(NamedTuple):
-    """For the candidates: the detections that overlap some truth enough."""
-
-    rows: Ints
+    ranks: Array  # of the block's detections, each among those of its image and class
+    rows: Ints  # of the candidates: the detections that overlap some truth enough
     true: Array  # the settings in which each is a true positive
     absorbed: Array  # ... and those in which it matched an ignored truth
     partners: Pairs  # the true positives of the first setting, by their rows
@@ -53,24 +51,27 @@ def blocks_of(selection: Selection, detection_order: Ints | None) -> Iterator[Bl
         np.searchsorted(b.image, images, sorter=o)
         for b, o in zip((truth, detections), orders, strict=True)
     ]
-    marks = np.arange(_BOXES_IN_A_BLOCK, len(truth) + len(detections), _BOXES_IN_A_BLOCK)
+    marks = np.arange(selection.block_size, len(truth) + len(detections), selection.block_size)
     cuts = dict.fromkeys(np.searchsorted(starts[0] + starts[1], marks).tolist())
     for first, last in pairwise([0, *cuts, len(images) - 1]):
         spans = (slice(side[first], side[last]) for side in starts)
         yield Block(*(s if o is None else o[s] for s, o in zip(spans, orders, strict=True)))
 
 
-def match_block(selection: Selection, counted: Bools, ranks: Array, block: Block) -> Matched:
-    """`counted` is (bands, truths). This also fills in `ranks`, (detections,): each one's place
-    among those of its image and class.
-    """
+def rank_type(rules: Rules) -> np.dtype[Any]:
+    return np.min_scalar_type(max(rules.max_dets, default=1))
+
+
+def match_block(selection: Selection, counted: Bools, block: Block) -> Matched:
+    """`counted` is (bands, truths)."""
     rules, scene, rule = selection.rules, selection.scene, selection.rules.matching
     classes = len(scene.truth.classes)
     truth_group, detection_group = _groups(scene.truth.boxes, scene.detected, block, classes)
     order = order_by(detection_group, scene.detected.score[block.detection])
     detection_group, rows = detection_group[order], rows_at(block.detection, order)
+    ranks = np.zeros(len(rows), rank_type(rules))
     if rules.max_dets:
-        ranks[rows] = capped = np.minimum(ranks_in_runs(detection_group), rules.max_dets[-1])
+        ranks[order] = capped = np.minimum(ranks_in_runs(detection_group), rules.max_dets[-1])
         if capped.max(initial=0) == rules.max_dets[-1]:
             kept = np.flatnonzero(capped < rules.max_dets[-1])
             detection_group, rows = detection_group[kept], rows[kept]
@@ -95,7 +96,7 @@ def match_block(selection: Selection, counted: Bools, ranks: Array, block: Block
     partners = Pairs(
         rows_at(block.truth, edges.truth[won]), rows[edges.candidate[won]], edges.overlap[won]
     )
-    return Matched(rows, true, absorbed, partners)
+    return Matched(ranks, rows, true, absorbed, partners)
 
 
 def _match_in_turns(

@@ -1,13 +1,14 @@
 """Match every block, then rank the detections once: by class, then by falling score."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from boxscore.core.arrays import Array, Bools, Floats, Ints, keep_freed_memory
 from boxscore.core.ordering import order_by, stable_sort
-from boxscore.evaluator.engine.blocks import blocks_of, by_image, match_block
+from boxscore.core.runtime.workers import map_each
+from boxscore.evaluator.engine.blocks import blocks_of, by_image, match_block, rank_type
 from boxscore.evaluator.engine.rules import Rules, Selection
 from boxscore.evaluator.overlap.pairs import Pairs
 
@@ -68,14 +69,12 @@ def match(selection: Selection) -> Matches:
     rules, truth, detections = selection.rules, selection.scene.truth, selection.scene.detected
     counted = in_bands(truth.boxes.area, rules) & ~selection.is_ignored
     cap, order = rules.max_dets[-1] if rules.max_dets else 1, by_image(detections)
-    ranks = np.zeros(len(detections), np.min_scalar_type(cap))
-    detection_in_bands = np.empty((len(rules.bands), len(detections)), bool)
-    blocks = []
-    for block in blocks_of(selection, order):
-        detection_in_bands[:, block.detection] = in_bands(
-            detections.take(block.detection).area, rules
-        )
-        blocks.append(match_block(selection, counted, ranks, block))
+    ranks = np.zeros(len(detections), rank_type(rules))
+    detection_in_bands = in_bands(detections.area, rules)
+    spans = list(blocks_of(selection, order))
+    blocks = map_each(partial(match_block, selection, counted), spans, "images", least=1)
+    for span, block in zip(spans, blocks, strict=True):
+        ranks[span.detection] = block.ranks
 
     detection_in_bands &= ~detections.flagged("excused", "outside")  # they count only if they match
     rows = order if rules.matching.score_ties == "image" else None

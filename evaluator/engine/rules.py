@@ -69,6 +69,7 @@ class Selection:
     find_pairs: FindPairs  # among them, as the protocol measures them
     is_region: Bools  # (truths,): matched last, by the rule for regions
     notes: tuple[str, ...]
+    block_size: int  # the overlap's
 
     @property
     def is_ignored(self) -> Bools:

@@ -21,6 +21,7 @@ _BATCH = 1 << 16  # candidate pairs at a time, so that they stay in cache
 @dataclass(frozen=True)
 class BoxOverlap(Overlap):
     name = "bbox"
+    block_size = 1 << 16
     padding: float = 0  # added to each denominator
 
     def between(self, truth: Dataset, detections: Boxes) -> FindPairs:

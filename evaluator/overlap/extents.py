@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from boxscore.core import limits
-from boxscore.core.arrays import Array, Bools, Floats, Ints, counting_up, spans
+from boxscore.core.arrays import Bools, Floats, Ints, counting_up, places_in, spans
 from boxscore.core.errors import InputError
+from boxscore.core.ordering import stable_sort
 from boxscore.evaluator.overlap.pairs import NO_PAIRS, Grouped, Pairs, rows_at
 
-_PAIRS_AT_ONCE = 1 << 14
+_PAIRS_AT_ONCE = 1 << 15
 
 
 class Comparison(NamedTuple):
@@ -55,24 +56,26 @@ def shape_pairs(
                     "Remove duplicates, or apply non-maximum suppression."
                 )
     pairs = Pairs.concatenate(parts)
-    return pairs.take(np.argsort(pairs.truth, kind="stable"))
+    return pairs.take(stable_sort(pairs.truth.copy())[0])
 
 
 def _whole_groups(
     truth_group: Ints, detection_group: Ints, at_once: int
 ) -> Iterator[tuple[Ints, Ints]]:
     """Batches of the places of the truths and detections in groups that have both."""
-    shared = np.intersect1d(truth_group, detection_group)
+    truth_group, detection_group = places_in(truth_group, detection_group)
+    has_both = np.zeros(len(truth_group) + 1, bool)
+    has_both[detection_group] = True
+    has_both[-1] = False  # for -1, where a detection's group has no truth
     orders, starts = [], []
     for group in (truth_group, detection_group):
-        places = np.flatnonzero(np.isin(group, shared))
-        orders.append(places[np.argsort(group[places], kind="stable")])
-        starts.append(np.append(np.searchsorted(group[orders[-1]], shared), len(places)))
+        places = np.flatnonzero(has_both[group])
+        orders.append(places[stable_sort(group[places])[0]])
+        starts.append(np.append(0, np.cumsum(np.bincount(group[places], minlength=len(has_both)))))
     for first, last in spans(np.diff(starts[0] + starts[1]), at_once):
-        yield (
-            orders[0][starts[0][first] : starts[0][last]],
-            orders[1][starts[1][first] : starts[1][last]],
-        )
+        truth, detection = (o[s[first] : s[last]] for o, s in zip(orders, starts, strict=True))
+        if len(truth):
+            yield truth, detection
 
 
 def _meeting(
@@ -83,41 +86,38 @@ def _meeting(
     With a group's detections sorted by their left edges, a truth's candidates are one window: from
     the first that reaches its left edge to the last that starts before its right one.
     """
-    order = np.lexsort((detection_extents[:, 0], detection_group))
-    left, top, right, bottom = detection_extents[order].T.copy()
-    group = detection_group[order]
-    truth_left, truth_top, truth_right, truth_bottom = truth_extents.T.copy()
-    furthest = np.maximum.accumulate(_keys(group, right))
-    starts = np.searchsorted(furthest, _keys(truth_group, truth_left))
-    ends = np.searchsorted(_keys(group, left), _keys(truth_group, truth_right), side="right")
+    low, high = detection_extents[:, 0].min(), detection_extents[:, 2].max()
+    scale = 0.5 / max(high - low, 1e-9)
+
+    def keys(group: Ints, x: Floats) -> Floats:
+        """They rise with the group, then with x. Rounding can only widen a window."""
+        return np.asarray(group + (x.clip(low, high) - low) * scale)
+
+    left_keys = keys(detection_group, detection_extents[:, 0])
+    order = np.argsort(left_keys)
+    left, top, right, bottom = detection_extents.T.take(order, axis=1)
+    truth_left, truth_top, truth_right, truth_bottom = np.ascontiguousarray(truth_extents.T)
+    furthest = np.maximum.accumulate(keys(detection_group[order], right))
+    starts = np.searchsorted(furthest, keys(truth_group, truth_left))
+    ends = np.searchsorted(left_keys[order], keys(truth_group, truth_right), side="right")
     counts = np.maximum(ends - starts, 0)
     for first, last in spans(counts, _PAIRS_AT_ONCE):
         t = np.repeat(np.arange(first, last), counts[first:last])
         d = counting_up(counts[first:last], starts[first:last])
-        meets = (
-            (right[d] >= truth_left[t]) & (bottom[d] >= truth_top[t]) & (top[d] <= truth_bottom[t])
-        )
-        if meets.any():
+        level = np.flatnonzero((bottom[d] >= truth_top[t]) & (top[d] <= truth_bottom[t]))
+        t, d = t[level], d[level]
+        meets = np.flatnonzero((right[d] >= truth_left[t]) & (left[d] <= truth_right[t]))
+        if len(meets):
             yield t[meets], order[d[meets]]
-
-
-def _keys(group: Ints, x: Floats) -> Array:
-    """NumPy orders complex numbers by their real part and then by the other, with no rounding."""
-    keys = group.astype(np.complex128)
-    keys.imag = x
-    return keys
-
-
-def extents_of(points: Floats) -> Floats:
-    """(N, K, 2) points, of which some may be NaN, to (N, 4) extents."""
-    by_point = np.ascontiguousarray(points.transpose(1, 0, 2))  # reducing the first axis is fast
-    return np.hstack([np.fmin.reduce(by_point), np.fmax.reduce(by_point)])
 
 
 def shared_area(a: Floats, b: Floats) -> Floats:
     """Of two (N, 4) extents, row by row."""
-    sides = np.maximum(np.minimum(a[:, 2:], b[:, 2:]) - np.maximum(a[:, :2], b[:, :2]), 0)
-    return np.asarray(sides[:, 0] * sides[:, 1])
+    width, height = (
+        np.minimum(a[:, axis + 2], b[:, axis + 2]) - np.maximum(a[:, axis], b[:, axis])
+        for axis in (0, 1)
+    )
+    return np.asarray(np.maximum(width, 0) * np.maximum(height, 0))
 
 
 def iou(shared: Floats, truth_area: Floats, detection_area: Floats, covers: Bools) -> Floats:

@@ -11,11 +11,12 @@ from boxscore.core.arrays import Bools, Floats, Ints
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError, counted, quote
 from boxscore.core.objects import Boxes
+from boxscore.core.shapes.column import extents_of
 from boxscore.core.shapes.keypoints import Keypoints
 from boxscore.core.spelling import spell
 from boxscore.core.transforms.skeletons import SIGMAS
 from boxscore.core.transforms.units import require_sizes
-from boxscore.evaluator.overlap.extents import Comparison, extents_of, shape_pairs
+from boxscore.evaluator.overlap.extents import Comparison, shape_pairs
 from boxscore.evaluator.overlap.pairs import FindPairs, Grouped, Overlap, Pairs, rows_at
 from boxscore.evaluator.overlap.records import refuse_objects
 

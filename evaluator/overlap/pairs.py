@@ -47,6 +47,7 @@ FindPairs = Callable[[Grouped, Grouped, float, Bools | None], Pairs]
 @dataclass(frozen=True)
 class Overlap(ABC):
     name: ClassVar[str]  # the IoU type
+    block_size: ClassVar[int] = 1 << 14  # objects that are matched at a time, by one process
 
     @abstractmethod
     def between(self, truth: Dataset, detections: Boxes) -> FindPairs:

@@ -14,7 +14,7 @@ from boxscore.core.objects import Boxes
 from boxscore.core.transforms.units import require_sizes
 from boxscore.evaluator.overlap.extents import Comparison, shape_pairs
 from boxscore.evaluator.overlap.pairs import FindPairs
-from boxscore.evaluator.overlap.rotated import RotatedOverlap, _checked_corners
+from boxscore.evaluator.overlap.rotated import RotatedOverlap, checked_corners
 
 _OBJECTS_AT_ONCE = 1 << 13
 
@@ -23,7 +23,7 @@ class ProbiouOverlap(RotatedOverlap):
     def between(self, truth: Dataset, detections: Boxes) -> FindPairs:
         if truth.relative:  # a rectangle in pixels is none in fractions
             require_sizes(truth, truth.has_boxes, "probiou")
-        corners = _checked_corners(truth, truth.boxes), _checked_corners(truth, detections)
+        corners = checked_corners(truth, truth.boxes), checked_corners(truth, detections)
         return partial(shape_pairs, partial(_compare, *corners), _OBJECTS_AT_ONCE)
 
 

@@ -5,13 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from boxscore.core.arrays import Bools, Floats, Ints
+from boxscore.core.arrays import Bools, Floats, Ints, take_rows
 from boxscore.core.dataset import Dataset
 from boxscore.core.objects import Boxes
-from boxscore.core.shapes.rotated import RotatedBoxes
+from boxscore.core.shapes.column import extents_of
+from boxscore.core.shapes.rotated import RotatedBoxes, areas_within
 from boxscore.evaluator.overlap.extents import (
     Comparison,
-    extents_of,
     iou,
     shape_pairs,
     shared_area,
@@ -19,7 +19,8 @@ from boxscore.evaluator.overlap.extents import (
 from boxscore.evaluator.overlap.pairs import FindPairs, Overlap
 from boxscore.evaluator.overlap.records import refuse_objects
 
-_OBJECTS_AT_ONCE = 1 << 13
+_OBJECTS_AT_ONCE = 1 << 14
+_PAIRS_AT_ONCE = 2048  # whose edges stay in cache
 _ROUNDING = 1e-9  # relative, and well above what doubles lose here
 _UNIT_SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
 
@@ -33,11 +34,11 @@ class RotatedOverlap(Overlap):
         return detections.with_columns(area=areas)
 
     def between(self, truth: Dataset, detections: Boxes) -> FindPairs:
-        corners = _checked_corners(truth, truth.boxes), _checked_corners(truth, detections)
+        corners = checked_corners(truth, truth.boxes), checked_corners(truth, detections)
         return partial(shape_pairs, partial(_compare, *corners), _OBJECTS_AT_ONCE)
 
 
-def _checked_corners(truth: Dataset, boxes: Boxes) -> Floats:
+def checked_corners(truth: Dataset, boxes: Boxes) -> Floats:
     corners, lacks = _corners(boxes)
     remedy = "Give it an angle or four corners, or score boxes."
     refuse_objects(truth, boxes, lacks, "has no rotated box", remedy)
@@ -51,13 +52,11 @@ def _corners(boxes: Boxes) -> tuple[Floats, Bools]:
     angle of 0.
     """
     rotated = boxes.rotated or RotatedBoxes.blank(len(boxes))
+    if rotated.present.all():
+        return rotated.rows, ~rotated.present
+    if boxes.polygons is not None:
+        rotated = RotatedBoxes(boxes.polygons.quadrilaterals()).under(rotated)
     corners, lacks = rotated.rows.copy(), ~rotated.present
-    if boxes.polygons is not None and lacks.any():
-        rows = np.flatnonzero(lacks)
-        rings = boxes.polygons.take(rows).rings()
-        has_four = (rings.ring_counts == 1) & (np.bincount(rings.owners, minlength=len(rows)) == 4)
-        corners[rows[has_four]] = rings.points[has_four[rings.owners]].reshape(-1, 4, 2)
-        lacks[rows[has_four]] = False
     if lacks.any() and not lacks.all():
         is_plain = lacks.copy()
         for column in filter(None, (boxes.masks, boxes.polygons)):
@@ -71,17 +70,18 @@ def _corners(boxes: Boxes) -> tuple[Floats, Bools]:
 def _compare(
     truths: Floats, detections: Floats, truth_rows: Ints, detection_rows: Ints, threshold: float
 ) -> Comparison:
-    truths, detections = truths[truth_rows], detections[detection_rows]
+    truths, detections = take_rows(truths, truth_rows), take_rows(detections, detection_rows)
     truth_extents, detection_extents = extents_of(truths), extents_of(detections)
     truth_areas = _areas(truths, truth_extents)
     detection_areas = _areas(detections, detection_extents)
 
     def measure(t: Ints, d: Ints, covers: Bools) -> Floats:
         areas = truth_areas[t], detection_areas[d]
-        shared = shared_area(truth_extents[t], detection_extents[d])
-        is_open = iou(shared, *areas, covers) >= threshold * (1 - _ROUNDING)
-        shared[~is_open] = 0
-        shared[is_open] = intersection(truths[t[is_open]], detections[d[is_open]])
+        shared = shared_area(take_rows(truth_extents, t), take_rows(detection_extents, d))
+        near = np.flatnonzero(iou(shared, *areas, covers) >= threshold * (1 - _ROUNDING))
+        shared[:] = 0
+        for some in np.array_split(near, len(near) // _PAIRS_AT_ONCE + 1):
+            shared[some] = intersection(take_rows(truths, t[some]), take_rows(detections, d[some]))
         return iou(shared, *areas, covers)
 
     return Comparison(truth_extents, detection_extents, measure)
@@ -89,8 +89,7 @@ def _compare(
 
 def _areas(corners: Floats, extents: Floats) -> Floats:
     """Corners on one line have no area, whatever rounding leaves of it."""
-    first, second = corners[:, 2] - corners[:, 0], corners[:, 3] - corners[:, 1]  # the diagonals
-    areas = np.abs(first[:, 0] * second[:, 1] - first[:, 1] * second[:, 0]) / 2
+    areas = areas_within(corners)
     return np.where(areas > _ROUNDING * shared_area(extents, extents), areas, 0)
 
 

@@ -110,7 +110,7 @@ class Protocol(Rules):
         if self.bands[0].low >= 0 and (is_ignored := self.overlap.ignored(truth)).any():
             truth = truth.with_columns(outside=truth.flagged("outside") | is_ignored)
             scene = scene.with_boxes(truth, scene.detected)
-        return Selection(scene, rules, find_pairs, is_region, tuple(notes))
+        return Selection(scene, rules, find_pairs, is_region, tuple(notes), self.overlap.block_size)
 
     def _between(self, scene: Scene) -> FindPairs:
         if self.extra_pixel and not scene.truth.inclusive:

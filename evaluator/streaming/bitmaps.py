@@ -11,6 +11,7 @@ import numpy as np
 
 from boxscore.core.arrays import Array, Bools, Ints
 from boxscore.core.errors import InputError
+from boxscore.core.ordering import sorted_numbers
 from boxscore.core.shapes.masks import CompressedMasks
 from boxscore.core.shapes.runs import Runs, offsets_of
 from boxscore.evaluator.streaming.tensors import as_array
@@ -36,7 +37,7 @@ def masks_of_bitmaps(given: Any, what: str) -> CompressedMasks:
     rows, columns = np.divmod(np.concatenate(flips), window_widths)
     sizes = np.tile([height, width], (count, 1))
     offsets = offsets_of(sizes).repeat(counts)
-    positions = np.sort((lefts + columns) * height + tops + rows + offsets)
+    positions = sorted_numbers((lefts + columns) * height + tops + rows + offsets)
     return CompressedMasks.of_runs(Runs.laid_end_to_end(positions[::2], positions[1::2], sizes))
 
 
@@ -78,4 +79,4 @@ def _flips(window: Bools) -> Ints:
     """The pixels, counted row by row, that differ from the one above; with one row more."""
     padded = np.zeros((len(window) + 2, window.shape[1]), bool)
     padded[1:-1] = window
-    return (padded[1:] != padded[:-1]).ravel().nonzero()[0]
+    return np.flatnonzero(padded[1:] != padded[:-1])

@@ -13,11 +13,10 @@ from boxscore.core.objects import Boxes
 from boxscore.core.shapes.column import ShapeColumn
 from boxscore.core.shapes.keypoints import Keypoints
 from boxscore.core.shapes.masks import CompressedMasks, Masks
-from boxscore.core.shapes.rotated import RotatedBoxes
+from boxscore.core.shapes.rotated import FULL_TURN, RotatedBoxes
 from boxscore.evaluator.streaming.bitmaps import masks_of_bitmaps
 from boxscore.evaluator.streaming.tensors import as_array
 
-_FULL_TURN = 6.3  # in radians, rounded up
 _FIELDS = {CompressedMasks: "masks", Keypoints: "keypoints", RotatedBoxes: "rotated"}
 
 
@@ -62,7 +61,7 @@ def _rotated_of(given: Array, what: str) -> RotatedBoxes:
     numbers = given.astype(np.float64)
     if given.shape[1] != 5:
         return RotatedBoxes(numbers.reshape(-1, 4, 2))
-    if what == "targets" and (np.abs(numbers[:, 4]) > _FULL_TURN).any():
+    if what == "targets" and (np.abs(numbers[:, 4]) > FULL_TURN).any():
         raise _in_degrees(what)
     with np.errstate(invalid="ignore", over="ignore"):
         return RotatedBoxes.of_obb(numbers)
@@ -72,7 +71,7 @@ def refuse_predicted_degrees(given: Sequence[Any]) -> None:
     """Of each image's `rotated_boxes`. A model that diverged does not stay within 360."""
     tables = [table for table in map(as_array, given) if table.shape[1:] == (5,)]
     angles = np.abs(np.concatenate([np.empty(0), *(table[:, 4] for table in tables)]))
-    if len(angles) > 3 and angles.max() <= 360 and np.median(angles) > _FULL_TURN:
+    if len(angles) > 3 and angles.max() <= 360 and np.median(angles) > FULL_TURN:
         raise _in_degrees("predictions")
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import boxscore
-from boxscore.converters.formats.coco import packing, reader
+from boxscore.converters.formats.coco import layout, packing, reader
 from boxscore.converters.formats.coco.unpacking import packed_document
 from boxscore.converters.io.source import Source
 from boxscore.converters.options import Purpose, ReadOptions
@@ -147,7 +147,7 @@ def as_scoring_reads_it(is_packed=True):
 class TestResultsInPieces:
     @pytest.fixture(autouse=True)
     def tiny_pieces(self, monkeypatch):
-        monkeypatch.setattr(packing, "_PIECE_BYTES", 400)
+        monkeypatch.setattr(layout, "PIECE_BYTES", 400)
         monkeypatch.setattr(packing, "_TASK_BYTES", 1600)
 
     @pytest.mark.parametrize(
@@ -236,7 +236,7 @@ def everything_in(dataset):
     ids=["masks", "masks alone", "keypoints", "rotated"],
 )
 def test_shapes_take_the_fast_path_and_read_as_on_the_slow_one(scene, side, monkeypatch):
-    monkeypatch.setattr(packing, "_PIECE_BYTES", 4000)
+    monkeypatch.setattr(layout, "PIECE_BYTES", 4000)
     monkeypatch.setattr(packing, "_TASK_BYTES", 16000)
     content = scene()[side]
     for number, record in enumerate(content if side else content["annotations"]):
@@ -246,3 +246,29 @@ def test_shapes_take_the_fast_path_and_read_as_on_the_slow_one(scene, side, monk
     fast = everything_in(boxscore.read("in.json"))
     monkeypatch.setattr(reader, "packed_document", lambda *_, **__: None)
     assert fast == everything_in(boxscore.read("in.json"))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda truth: truth,
+        lambda truth: dict(reversed(truth.items())),
+        lambda truth: {"info": {"annotations": truth["annotations"][:20]}, **truth},
+        lambda truth: truth["annotations"][30].update(difficult=1, note="x") or truth,
+        lambda truth: truth["annotations"][30].update(obb=[9, 9, 4, 2, 0.5]) or truth,
+    ],
+    ids=["plain", "annotations first", "nested list", "further keys", "one rotated"],
+)
+def test_a_data_set_in_pieces_reads_as_it_does_whole(change, monkeypatch):
+    monkeypatch.setattr(layout, "PIECE_BYTES", 300)
+    truth = realistic(images=12)[0]
+    truth["annotations"] = [{"id": record["id"], **record} for record in truth["annotations"]]
+    make({"found.json": change(truth)})
+
+    def contents():
+        scored = as_scoring_reads_it(is_packed=None)
+        return boxes(scored, "difficult"), list(scored.boxes.shapes), everything_in(scored)
+
+    in_pieces = contents()
+    monkeypatch.setattr(reader, "packed_document", lambda *_, **__: None)
+    assert in_pieces == contents()

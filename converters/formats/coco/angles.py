@@ -11,9 +11,8 @@ from boxscore.core.arrays import Floats, objects
 from boxscore.core.errors import InputError
 from boxscore.core.objects import Boxes
 from boxscore.core.shapes.boxes import BoxFormat, from_xywh, to_xywh
-from boxscore.core.shapes.rotated import RotatedBoxes
+from boxscore.core.shapes.rotated import FULL_TURN, RotatedBoxes
 
-_FULL_TURN = 6.3  # in radians, rounded up
 _TO_CLOCKWISE_RADIANS = {
     "radians": 1.0,
     "degrees": np.pi / 180,
@@ -24,7 +23,7 @@ _TO_CLOCKWISE_RADIANS = {
 
 def of_five_numbers(numbers: Floats, key: str, source: str, options: SourceOptions) -> RotatedBoxes:
     """From the (N, 5) values of `obb` or `rbox`, which are clockwise radians as a rule."""
-    if options.angle is None and (np.abs(numbers[:, 4]) > _FULL_TURN).any():
+    if options.angle is None and (np.abs(numbers[:, 4]) > FULL_TURN).any():
         raise InputError(
             f"{source}: the angles in {key} are too large for radians. Pass "
             f"{options.spell('angle', 'degrees')} if they turn clockwise on the screen, or "
@@ -37,7 +36,7 @@ def with_fifth_numbers(
     boxes: Boxes, angles: Floats, is_detectron: bool, source: str, options: SourceOptions
 ) -> Boxes:
     """For a `bbox` of centre, size and angle: `boxes` hold the first four, as written."""
-    is_in_degrees = is_detectron or (np.abs(angles) > _FULL_TURN).any()
+    is_in_degrees = is_detectron or (np.abs(angles) > FULL_TURN).any()
     if options.angle is None and not is_in_degrees:
         raise InputError(
             f"{source}: a bbox has five numbers. If they are a centre, a size and an angle, pass "

@@ -136,7 +136,7 @@ def from_annotations(
         image = _look_up(fields, "image_id", images, "images", locate)
     classes, label = _classes(fields, classes, locate)
     numbers, angles = _numbers_of(fields, locate)
-    boxes, notes = _without_placeholder_areas(
+    boxes, notes = without_placeholder_areas(
         Boxes(image, label, numbers, _columns(fields, options)), source
     )
     lack_areas = not boxes.scored and np.isnan(boxes.column("area", np.nan)).any()
@@ -297,7 +297,7 @@ def _with_boxes_of_shapes(boxes: Boxes, lacks_box: Bools, locate: Locate) -> Box
     return boxes.with_columns(area=area)
 
 
-def _without_placeholder_areas(boxes: Boxes, source: str) -> tuple[Boxes, list[str]]:
+def without_placeholder_areas(boxes: Boxes, source: str) -> tuple[Boxes, list[str]]:
     if "area" not in boxes.columns or not len(boxes):
         return boxes, []
     area = boxes.columns["area"]

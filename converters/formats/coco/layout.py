@@ -4,11 +4,13 @@ Their numbers are decoded as floats and encoded again as MessagePack. There ever
 same length, so NumPy can later view the bytes as columns.
 """
 
+import re
 from array import array
 from collections.abc import Callable, Collection, Sequence
 from math import nan
 from operator import attrgetter
 from pickle import PickleBuffer
+from types import GenericAlias
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
@@ -17,6 +19,7 @@ from boxscore.converters.formats.coco.records import ROTATED_KEYS, AnnotationRec
 from boxscore.core import limits
 
 KNOWN_TYPES: dict[str, Any] = AnnotationRecord.__annotations__
+PIECE_BYTES = 1 << 17  # its records stay in the processor's cache
 MASK_SIZE = "segmentation.size"
 _NAMES = ("image_id", "file_name", "category_name")  # which many records share
 _SCALARS = set(KNOWN_TYPES) - {"bbox", "file_name", "category_name"}
@@ -67,15 +70,20 @@ class Layout:
                 self.widths[key], self._fields[key] = None, (float, nan)
         # Keys are any text, so fields go by number.
         self._names = {key: f"field{number}" for number, key in enumerate(self._fields)}
+        fields: Any = [(self._names[key], *field) for key, field in self._fields.items()]
         self.record: Any = msgspec.defstruct(
             "Record",
-            [(self._names[key], *field) for key, field in self._fields.items()],
+            fields,
             rename={name: key for key, name in self._names.items()},
             kw_only=True,
             forbid_unknown_fields=not is_lenient,
             gc=False,
         )
+        self._decode = msgspec.json.Decoder(GenericAlias(list, self.record)).decode
+        self._has_only_numbers = self._fields.keys() == self.widths.keys()
         self._shared: dict[Any, Any] = {}
+        first_key = re.escape(msgspec.json.encode(next(iter(first))))
+        self._boundary = re.compile(rb"\}\s*(,)\s*\{\s*" + first_key)
 
     def _add(self, key: str, value: Any, *, is_named: bool, are_results: bool) -> None:
         """Ultralytics gives each image's name as its id, and as a number if it is one."""
@@ -91,14 +99,29 @@ class Layout:
             kind = msgspec.Raw if key == "segmentation" else kind
         self._fields[key] = (kind,)
 
+    def cut(self, data: bytes, start: int) -> int:
+        """The position of the first comma between records from `start` on, else the end.
+
+        A cut inside a string or nested value fails to decode, so a wrong cut is never silent.
+        """
+        boundary = self._boundary.search(data, start)
+        return boundary.start(1) if boundary else len(data)
+
+    def decoded(self, *parts: bytes | memoryview) -> Piece:
+        """From the text of a list of records."""
+        return self.piece(self._decode(b"".join(parts)))
+
     def piece(self, records: Sequence[Any]) -> Piece:
         lists = {key: list(map(self._getter([key]), records)) for key in self._listed}
         for key in lists.keys() & _NAMES:
             lists[key] = list(map(self._shared.setdefault, lists[key], lists[key]))
         counts = map(self._getter(["segmentation.counts"]), records) if self.has_masks else ()
         texts = list(map(str.encode, counts))
+        numbers = (
+            records if self._has_only_numbers else list(map(self._getter(self.widths), records))
+        )
         return Piece(
-            PickleBuffer(_pack(list(map(self._getter(self.widths), records)))),
+            PickleBuffer(_pack(numbers)),
             lists,
             PickleBuffer(b"0".join([*texts, b""])),
             PickleBuffer(array("q", map(len, texts))),
@@ -110,12 +133,13 @@ class Layout:
 
     def packed_probe(self) -> bytes:
         """One packed record, whose first number for each key is that key's place in `widths`."""
-        return _pack(
-            [
-                float(place) if width is None else [float(place), *[nan] * (width - 1)]
-                for place, width in enumerate(self.widths.values())
-            ]
-        )
+        probe = {
+            key: float(place) if width is None else [float(place), *[nan] * (width - 1)]
+            for place, (key, width) in enumerate(self.widths.items())
+        }
+        if self._has_only_numbers:
+            return _pack({key: probe[key] for key in self._fields})
+        return _pack(list(probe.values()))
 
     def _getter(self, paths: Collection[str]) -> Callable[[Any], Any]:
         parts = ((path, "", "") if path in self._names else path.partition(".") for path in paths)

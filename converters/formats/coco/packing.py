@@ -4,11 +4,7 @@ That needs no NumPy, so helpers can start while the command is still importing i
 """
 
 import os
-import re
 from itertools import pairwise
-from types import GenericAlias
-
-import msgspec
 
 from boxscore.converters.formats.coco import layout
 from boxscore.converters.formats.coco.layout import Layout, Piece
@@ -17,7 +13,6 @@ from boxscore.converters.io.source import Source
 from boxscore.core import limits
 from boxscore.core.runtime.workers import MOST_TASKS, Job
 
-_PIECE_BYTES = 1 << 17  # its records stay in the processor's cache
 _TASK_BYTES = 1 << 20
 
 
@@ -28,12 +23,8 @@ class PackedResults:
         first = source.first_record
         every_key = every_key or layout.needs_shapes(first)
         self.layout = Layout(first, every_key=every_key, is_lenient=not every_key, are_results=True)
-        self._decode = msgspec.json.Decoder(GenericAlias(list, self.layout.record)).decode
         self._path = source.path
         self._size = os.path.getsize(source.path)
-        # A cut inside a string or nested value fails to decode, so a wrong cut is never silent.
-        first_key = msgspec.json.encode(next(iter(first)))
-        self._boundary = re.compile(rb"\}\s*(,)\s*\{\s*" + re.escape(first_key))
         self._task_bytes = max(_TASK_BYTES, -(-self._size // MOST_TASKS))
         self.job = Job(self._pack_task, -(-self._size // self._task_bytes))
 
@@ -52,11 +43,14 @@ class PackedResults:
         offset = task * self._task_bytes
         with open(self._path, "rb") as file:
             file.seek(offset)
-            data = file.read(self._task_bytes + _PIECE_BYTES)
+            data = file.read(self._task_bytes + layout.PIECE_BYTES)
         at_end = offset + len(data) >= self._size
         # A task runs from the first cut in its own bytes to the first cut in the next task's.
-        cuts = [self._cut(data, start) for start in range(0, self._task_bytes + 1, _PIECE_BYTES)]
-        cuts[-1] = self._cut(data, self._task_bytes)
+        cuts = [
+            self.layout.cut(data, start)
+            for start in range(0, self._task_bytes + 1, layout.PIECE_BYTES)
+        ]
+        cuts[-1] = self.layout.cut(data, self._task_bytes)
         if task == 0:
             cuts[0] = -1
         if cuts[-1] == len(data) and not at_end:
@@ -66,16 +60,10 @@ class PackedResults:
             for start, stop in pairwise(cuts):
                 if start < stop:
                     opening, closing = b"[" * (start >= 0), b"]" * (stop < len(data))
-                    records = self._decode(b"".join([opening, view[start + 1 : stop], closing]))
-                    pieces.append(self.layout.piece(records))
+                    pieces.append(self.layout.decoded(opening, view[start + 1 : stop], closing))
         except NOT_DECODED:
             return None
         return pieces
-
-    def _cut(self, data: bytes, start: int) -> int:
-        """The position of the first comma between records from `start` on, else the end."""
-        boundary = self._boundary.search(data, start)
-        return boundary.start(1) if boundary else len(data)
 
 
 class PrefetchedSource(Source):

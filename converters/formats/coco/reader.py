@@ -29,6 +29,7 @@ from boxscore.converters.formats.coco.records import (
     Shape,
     convert_to,
     decode_as,
+    records_in,
     undecoded,
 )
 from boxscore.converters.formats.coco.unpacking import packed_document
@@ -186,8 +187,11 @@ def _from_document(
     is_lvis = any(image.neg_category_ids is not None for image in document.images or ())
     needs_attributes = options.purpose.shapes or is_lvis  # whose rules go by them
 
+    def records(listing: str) -> list[Any]:
+        return records_in(whole(), listing)
+
     def further(listing: str, *known: str) -> dict[str, Array]:
-        return further_columns(whole()[listing], ("id", *known)) if needs_attributes else {}
+        return further_columns(records(listing), ("id", *known)) if needs_attributes else {}
 
     images = classes = None
     if document.images is not None:
@@ -203,7 +207,7 @@ def _from_document(
         classes = classes.take(_distinct_rows(classes, "category", source))
         classes = replace(classes, has_umbrella=_has_umbrella(document.categories, fields))
     dataset = from_annotations(
-        fields, lambda: whole().get("annotations") or [], images, classes, source, options
+        fields, partial(records, "annotations"), images, classes, source, options
     )
     if is_list:
         return dataset

@@ -1,6 +1,7 @@
 """The shape of COCO's records, and decoding to it with errors that name the record."""
 
 import re
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import msgspec
@@ -89,18 +90,21 @@ def convert_to(content: Any, shape: type[Shape], source: str) -> Shape:
 
 
 def undecoded(source: Source) -> dict[str, Any]:
-    """A file's top-level keys, with each record of its lists left as JSON text."""
+    """A file's top-level keys. Its `LISTS` may stay JSON text: see `records_in`."""
     try:
         if source.head().startswith("["):
             return {"annotations": _raw_list(source.data)}
         top = msgspec.json.decode(source.data, type=dict[str, msgspec.Raw])
-        return {
-            k: _raw_list(raw) if k in LISTS else msgspec.json.decode(raw) for k, raw in top.items()
-        }
+        return {key: raw if key in LISTS else msgspec.json.decode(raw) for key, raw in top.items()}
     except NOT_DECODED:
         content = parse_json(source.text(), source.path)
         return content if isinstance(content, dict) else {"annotations": content}
 
 
-def _raw_list(data: bytes | msgspec.Raw) -> list[Any]:
-    return msgspec.json.decode(data, type=list[msgspec.Raw])
+def records_in(document: dict[str, Any], listing: str) -> list[Any]:
+    """Each is a dict, or its JSON text."""
+    records = document.get(listing)
+    return (_raw_list(records) if isinstance(records, msgspec.Raw) else records) or []
+
+
+_raw_list: Callable[[Any], Any] = msgspec.json.Decoder(list[msgspec.Raw] | None).decode

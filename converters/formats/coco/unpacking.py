@@ -23,7 +23,6 @@ from boxscore.core.shapes.masks import CompressedMasks
 _FLOAT = np.dtype(">f8")
 _PACKED_FLOAT_BYTES = 9
 _EXACT_IDS = 2.0**53
-_RECORDS_IN_CACHE = 2048
 _FIRST_RECORD_BYTES = 1 << 20
 
 
@@ -60,35 +59,38 @@ def _results(source: Source, every_key: bool) -> Unpacked | None:
 
 
 def _data_set(source: Source, every_key: bool) -> Unpacked | None:
-    first = _first_annotation(source.data)
-    if not layouts.suits(first):
+    opening = re.search(rb'"annotations"\s*:\s*\[(?=\s*\{)', source.data)
+    if not opening or not layouts.suits(first := _first_record(source.data, opening.end())):
         return None
     every_key = every_key or layouts.needs_shapes(first)
     for is_lenient in (False, True):
         layout = Layout(first, every_key=every_key, is_lenient=is_lenient, are_results=False)
-        annotations = [("annotations", GenericAlias(list, layout.record), [])]
-        shape = msgspec.defstruct("DataSet", annotations, bases=(Document,))
-        try:
-            document: Any = msgspec.json.decode(source.data, type=shape)
-        except NOT_DECODED:
-            continue
-        records, document.annotations = document.annotations, []
-        if not records:  # the first belonged to something else
-            return None
-        starts = range(0, len(records), _RECORDS_IN_CACHE)
-        pieces = [layout.piece(records[start : start + _RECORDS_IN_CACHE]) for start in starts]
-        del records
-        return Unpacked(document, *_columns(pieces, layout), None if is_lenient else first)
+        with suppress(*NOT_DECODED):
+            document, pieces = _in_pieces(source.data, opening.end(), layout)
+            return Unpacked(document, *_columns(pieces, layout), None if is_lenient else first)
     return None
 
 
-def _first_annotation(data: bytes) -> dict[str, Any]:
-    """Only a hint of what the others are like, so a wrong one does no harm."""
-    if key := re.search(rb'"annotations"\s*:\s*\[\s*(?=\{)', data):
-        text = data[key.end() : key.end() + _FIRST_RECORD_BYTES].decode(errors="replace")
-        with suppress(ValueError, RecursionError):
-            return dict(json.JSONDecoder().raw_decode(text)[0])
+def _first_record(data: bytes, start: int) -> dict[str, Any]:
+    text = data[start : start + _FIRST_RECORD_BYTES].decode(errors="replace")
+    with suppress(ValueError, RecursionError):
+        return dict(json.JSONDecoder().raw_decode(text.lstrip())[0])
     return {}
+
+
+def _in_pieces(data: bytes, start: int, layout: Layout) -> tuple[Document, list[Piece]]:
+    """Take pieces off the list that opens before `start`. What is left is a shorter document."""
+    view, head, pieces = memoryview(data), data[:start], []
+    msgspec.json.decode(head + b"]}", type=msgspec.Raw)  # the list is no nested one
+    with suppress(*NOT_DECODED):  # as for a piece that runs past the list's end
+        while (stop := layout.cut(data, start + layouts.PIECE_BYTES)) < len(data):
+            pieces.append(layout.decoded(b"[", view[start:stop], b"]"))
+            start = stop + 1
+    annotations: Any = ("annotations", GenericAlias(list, layout.record), [])
+    shape = msgspec.defstruct("DataSet", [annotations], bases=(Document,))
+    document: Any = msgspec.json.decode(head + view[start:], type=shape)
+    pieces.append(layout.piece(document.annotations))
+    return document, pieces
 
 
 def _columns(pieces: list[Piece], layout: Layout) -> tuple[dict[str, Any], dict[str, Any] | None]:
