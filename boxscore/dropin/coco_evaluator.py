@@ -15,7 +15,7 @@ from boxscore.core.errors import InputError, examples
 from boxscore.core.objects import Boxes
 from boxscore.core.shapes.column import ShapeColumn
 from boxscore.dropin.evaluation import COCOeval
-from boxscore.dropin.index import COCO, results_on
+from boxscore.dropin.index import COCO, adopted, results_on
 from boxscore.evaluator.reference.silence import SilentCOCO
 from boxscore.evaluator.streaming.shapes import keypoints_of, masks_of, with_shapes
 from boxscore.evaluator.streaming.tensors import as_array, as_image_id, from_every_rank
@@ -109,15 +109,13 @@ class CocoEvaluator:
             evaluation.summarize()
 
 
-def _own_copy(truth: Any) -> Any:
+def _own_copy(truth: Any) -> COCO:
     """Should pycocotools' code run, it would replace the polygons that the data loader needs."""
     annotations = list(map(dict, chain.from_iterable(truth.imgToAnns.values())))
     index = SilentCOCO()
     index.dataset = {**truth.dataset, "annotations": annotations}
     index.createIndex()
-    own = COCO()
-    vars(own).update(vars(index))
-    return own
+    return adopted(index)
 
 
 def _found(prediction: Mapping[str, Any], iou_types: Sequence[str], image_id: Id) -> _Found:

@@ -104,7 +104,8 @@ def _boxes(records: Records, images: list[Any], classes: list[Any], iou_type: st
     elif iou_type == "segm":
         outlines = objects(_values(records, "segmentation"))
         is_polygon = np.array([type(outline) is list for outline in outlines], bool)
-        masks, polygons = np.where(is_polygon, None, outlines), np.where(is_polygon, outlines, None)
+        masks, polygons = outlines.copy(), outlines
+        masks[is_polygon], polygons[~is_polygon] = None, None
         boxes = replace(boxes, masks=Masks(masks), polygons=Polygons(polygons))
     return boxes.take(image >= 0)
 

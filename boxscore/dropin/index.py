@@ -96,6 +96,11 @@ def _indexed(truth: SilentCOCO, results: Any) -> COCO:
         loaded.createIndex()
     else:
         loaded = truth.loadRes(results) if len(results) else _indexed(truth, [])
+    return adopted(loaded)
+
+
+def adopted(other: SilentCOCO) -> COCO:
+    """The same index, as an object that prints as pycocotools' does."""
     index = COCO.__new__(COCO)
-    index.__dict__.update(vars(loaded))
+    index.__dict__.update(vars(other))
     return index

@@ -44,9 +44,10 @@ class RecordReader:
             raise InputError(
                 f"There are {len(predictions)} predictions for {len(targets)} targets."
             )
-        pairs = list(zip(predictions, targets or predictions, strict=True))
-        ids = [_image_id(*pair) for pair in pairs]
-        sizes = [_size(t.get("orig_size", p.get("orig_size"))) for p, t in pairs]
+        ids = _agreed_ids(_ids(predictions), _ids(targets)) if targets else _ids(predictions)
+        pairs = zip(predictions, targets or predictions, strict=True)
+        stated = [t.get("orig_size", p.get("orig_size")) for p, t in pairs]
+        sizes = [None if size is None else _size(size) for size in stated]
         given = {"targets": targets} if targets else {}
         given["predictions"] = predictions
         sides = {"targets": Side([0] * len(ids))}
@@ -87,7 +88,7 @@ class RecordReader:
                 f"The {what}' boxes are fractions and their {self.shape_key} pixels, which needs "
                 f"each image's size. Add an orig_size (height, width), or pass {spell('sizes')}."
             )
-        return boxes * np.tile(size[::-1] if box_format.order == "yxyx" else size, 2)
+        return np.asarray(boxes * np.tile(size[::-1] if box_format.order == "yxyx" else size, 2))
 
 
 def refuse_pixels(numbers: Array, box_format: BoxFormat, what: str) -> None:
@@ -106,7 +107,7 @@ def _side(records: Sequence[Record], what: str) -> Side:
     required, keys = _REQUIRED_KEYS[what], frozenset[str]().union(*records)
     try:
         boxes = _box_tables(records, what)
-        arrays = {key: [as_array(record[key]) for record in records] for key in required[1:]}
+        arrays = {key: _arrays(records, key) for key in required[1:]}
     except KeyError as error:
         raise InputError(f"Each of the {what} needs {error}: {', '.join(required)}.") from None
     counts = list(map(len, boxes))
@@ -127,9 +128,14 @@ def _side(records: Sequence[Record], what: str) -> Side:
     return Side(counts, columns, keys - {*columns, "image_id", "orig_size"})
 
 
+def _arrays(records: Sequence[Record], key: str) -> list[Array]:
+    values = [record[key] for record in records]
+    return values if set(map(type, values)) == {np.ndarray} else list(map(as_array, values))
+
+
 def _box_tables(records: Sequence[Record], what: str) -> list[Array]:
-    boxes = [as_array(record["boxes"]) for record in records]
-    if all(box.shape[1:] == (4,) for box in boxes):
+    boxes = _arrays(records, "boxes")
+    if {box.shape[1:] for box in boxes} == {(4,)}:
         return boxes
     if any(box.size and box.shape[-1:] != (4,) for box in boxes):
         raise InputError(f"The {what}' boxes must be N x 4, not {[box.shape for box in boxes]}.")
@@ -156,22 +162,22 @@ def _with_shapes(side: Side, shapes: list[ShapeColumn | None], key: str, what: s
     return replace(side, shapes=end_to_end(shapes), unused_keys=side.unused_keys - {key})
 
 
-def _image_id(prediction: Record, target: Record) -> Id | None:
-    predicted, other = prediction.get("image_id"), target.get("image_id")
-    if predicted is None or other is None or predicted is other:
-        given = other if predicted is None else predicted
-        return None if given is None else as_image_id(given)
-    if (image_id := as_image_id(predicted)) != as_image_id(other):
-        raise InputError(
-            f"A prediction for image {image_id!r} stands beside the target for "
-            f"{as_image_id(other)!r}."
-        )
-    return image_id
+def _ids(records: Sequence[Record]) -> list[Id | None]:
+    given = [record.get("image_id") for record in records]
+    return [None if id_ is None else as_image_id(id_) for id_ in given]
 
 
-def _size(height_and_width: Any) -> Size | None:
-    if height_and_width is None:
-        return None
+def _agreed_ids(predicted: list[Id | None], labelled: list[Id | None]) -> list[Id | None]:
+    pairs = list(zip(predicted, labelled, strict=True))
+    for one, other in pairs:
+        if one != other and None not in (one, other):
+            raise InputError(
+                f"A prediction for image {one!r} stands beside the target for {other!r}."
+            )
+    return [other if one is None else one for one, other in pairs]
+
+
+def _size(height_and_width: Any) -> Size:
     sides = as_array(height_and_width)
     if sides.size != 2 or sides.dtype.kind not in "fiu":
         raise InputError(f"An orig_size is a height and a width, unlike {quote(height_and_width)}.")

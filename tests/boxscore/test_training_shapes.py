@@ -130,7 +130,7 @@ def test_what_a_diverged_model_predicts_is_a_false_positive(iou_type, shapes, sc
         ("segm", SQUARE[:, ::2, ::2], {}, r"size \[240, 320\]"),
         ("segm", [{"size": [480, 640], "counts": [5]}], {}, "do not fit"),
         ("keypoints", POSE.reshape(1, -1), {}, "N x K x 3"),
-        ("keypoints", POSE[:, :5], {}, "not have 17"),
+        ("keypoints", POSE[:, :5], {}, "has 5 keypoints"),
         ("rotated", [[1, 2, 3, 4]], {}, "N x 5"),
         ("rotated", [[1, 2, 3, 4, 0]] * 2, {"boxes": [[0, 0, 4, 4]]}, r"but \[2, 0\] rotated"),
     ],
