@@ -28,11 +28,11 @@ class Sample:
         self.shapes = Shapes(self.boxes.xywh, detections.relative)
 
     @staticmethod
-    def of_best(truth: Dataset, detections: Dataset) -> "Sample":
+    def of_best(truth: Dataset, detections: Dataset, most: int = _BEST) -> "Sample":
         stride = len(detections.boxes) // _CONSIDERED | 1
         # Beyond one detection for each truth, even a good model's are false.
         count, scores = (
-            min(_BEST, max(len(truth.boxes) // stride, 5)),
+            min(most, max(len(truth.boxes) // stride, 5)),
             detections.boxes.score[::stride],
         )
         best = (
@@ -72,10 +72,14 @@ class Sample:
         return pairs._replace(truth=rows[pairs.truth])
 
     def fit(self, pairs: Pairs) -> Floats:
-        """For each sampled detection, from just above 0 at an IoU of 0.5 to 1 for an exact box."""
-        fit = np.zeros(len(self))
-        np.maximum.at(fit, pairs.detection, np.maximum(2 * pairs.overlap - 1, 1e-9))
-        return fit
+        return fit_of(pairs, len(self))
+
+
+def fit_of(pairs: Pairs, detections: int) -> Floats:
+    """For each detection, from just above 0 at an overlap of 0.5 to 1 for an exact shape."""
+    fit = np.zeros(detections)
+    np.maximum.at(fit, pairs.detection, np.maximum(2 * pairs.overlap - 1, 1e-9))
+    return fit
 
 
 def is_convincing(fit: Floats) -> bool:

@@ -21,6 +21,7 @@ from boxscore.evaluator.joining.mappings import (
     class_mappings,
     image_mappings,
 )
+from boxscore.evaluator.joining.named_ids import check_named_ids
 from boxscore.evaluator.joining.units import in_units_of, with_agreed_sizes
 from boxscore.evaluator.options import JoinOptions
 from boxscore.evaluator.scene import Scene
@@ -72,12 +73,15 @@ class _Join:
             notes = (*self.notes, f"{detections.source} holds no detections.")
             return Scene(self.truth, detections.boxes, detections.source, notes, files)
         images = self._images()
+        if detections.provenance.named_ids and not (options.as_is or options.match_images):
+            self.notes += check_named_ids(self.truth, detections, images[0])
         places = images[0].places
         self.truth, detections = with_agreed_sizes(
             self.truth, detections, places, self.context.size_conflict
         )
         self.detections = detections = self._better_layout(detections, places)
         if not options.as_is:
+            self.notes += self._diagnose_shapes(places)  # first, for boxes may come from shapes
             self.notes += diagnose_boxes(self.truth, detections, images, self.context.fewest_hits)
         diagnosis = ClassDiagnosis(
             self.truth, detections, places, self.declared, self.context.fewest_hits
@@ -111,6 +115,19 @@ class _Join:
             skip_unknown=self.options.skip_unknown,
             notes=self.notes,
         ).make(self.options.match_images, self.context.usual_images)
+
+    def _diagnose_shapes(self, image_places: Ints) -> list[str]:
+        if not (self.truth.boxes.shapes and self.detections.boxes.shapes):
+            return []
+        from boxscore.evaluator.joining.shape_diagnosis import diagnose_shapes
+
+        return diagnose_shapes(
+            self.truth,
+            self.detections,
+            image_places,
+            self.context.fewest_hits,
+            scores_shapes=self.context.scores_shapes,
+        )
 
     def _better_layout(self, detections: Dataset, image_places: Ints) -> Dataset:
         """Let the truth choose, where the detections' rows can be read in two ways."""
