@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from boxscore.core.arrays import counting_up, objects, repeated_rows
-from boxscore.core.catalog import Classes, Images
+from boxscore.core.catalog import Images
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError, examples
 from boxscore.core.names.images import AMBIGUOUS, MISSING, match_names
@@ -83,8 +83,11 @@ def with_image_labels(truth: Dataset, labels: Sequence[ImageLabel], source: str)
             column[row] = column[row] + names
     images = replace(truth.images, attributes={**truth.images.attributes, VERIFIED: column})
     if boxless:
-        more = {VERIFIED: objects(list(boxless.values()))}
-        images = Images.concatenate([images, replace(Images.unsized([*boxless]), attributes=more)])
+        more = Images.unsized(
+            [*boxless], are_ids=images.ids is not None
+        )  # so the others keep theirs
+        more = replace(more, attributes={VERIFIED: objects(list(boxless.values()))})
+        images = Images.concatenate([images, more])
     return _with_classes(replace(truth, images=images), (label.name for label in labels)).ordered()
 
 
@@ -93,5 +96,9 @@ def _with_classes(dataset: Dataset, names: Iterable[str]) -> Dataset:
     classes = dataset.classes
     if not (new := sorted(set(names).difference(classes.names))):
         return dataset
-    wider = classes.moved_to(Classes([*classes.names, *new]), np.arange(len(classes)))
-    return replace(dataset, classes=wider)
+    ids = classes.ids
+    if ids is not None:  # an id that is a name catches no detection's stray number
+        first = int(ids[-1]) + 1 if ids and classes.numbering == "index" else None
+        ids = [*ids, *(new if first is None else range(first, first + len(new)))]
+    wider = replace(classes, names=[*classes.names, *new], ids=ids)
+    return replace(dataset, classes=classes.moved_to(wider, np.arange(len(classes))))

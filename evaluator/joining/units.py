@@ -9,6 +9,7 @@ from boxscore.core.dataset import Dataset
 from boxscore.core.errors import examples, refuse_rows
 from boxscore.core.shapes.boxes import CORNER_ORDERS
 from boxscore.core.spelling import spell
+from boxscore.core.transforms.image_labels import VERIFIED
 from boxscore.core.transforms.units import require_sizes, rescaled, set_inclusive, with_areas
 
 
@@ -47,6 +48,11 @@ def in_units_of(truth: Dataset, detections: Dataset, notes: list[str]) -> Datase
     if truth.relative and not detections.relative:
         require_sizes(truth, truth.has_boxes, "scoring detections in pixels")
     if detections.relative and not truth.relative:
+        if VERIFIED in truth.images.attributes:
+            # Open Images has no size bands, so where there is no truth any size will do.
+            is_free = ~(truth.has_boxes | truth.images.sized)
+            sizes = np.where(is_free[:, None], 1.0, truth.images.sizes)
+            detections = replace(detections, images=replace(truth.images, sizes=sizes))
         require_sizes(
             replace(detections, source=truth.source), detections.has_boxes, "scaling fractions"
         )

@@ -35,10 +35,8 @@ def _visible_masks(truth: Dataset) -> Masks:
         runs = outlines.runs(rows)
         owner, starts, ends = _visible_runs(runs, boxes.image[rows] - first)
         visible_areas = np.bincount(owner, ends - starts, len(rows))
-        edges, bounds = (
-            np.column_stack([starts, ends]),
-            np.searchsorted(owner, range(len(rows) + 1)),
-        )
+        edges = np.column_stack([starts, ends])
+        bounds = np.searchsorted(owner, np.arange(len(rows) + 1))
         for mask in np.flatnonzero(visible_areas < runs.areas).tolist():
             size, own = runs.sizes[mask], edges[bounds[mask] : bounds[mask + 1]]
             lengths = np.diff(own.ravel(), prepend=0, append=size.prod())

@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 
 import boxscore
+from boxscore.core.shapes.masks import rle_of
+from boxscore.evaluator.protocols import federated
 
 CLASSES = (1, 2, 3)
 
@@ -283,3 +285,43 @@ def test_expanded_truth_is_not_expanded_again(score):
 def test_what_would_give_another_score_is_refused(score, labels, options, words):
     with pytest.raises(boxscore.InputError, match=words):
         score(*labels, **options)
+
+
+def test_a_truth_in_pixels_needs_no_sizes_for_images_that_only_the_labels_have(tmp_path):
+    images = [{"id": 7, "file_name": "a.jpg", "width": 80, "height": 40}]
+    dog = {"id": 1, "image_id": 7, "category_id": 5, "bbox": [0, 0, 40, 20]}
+    truth = {"images": images, "categories": [{"id": 5, "name": "dog"}], "annotations": [dog]}
+    labels = labels_file(tmp_path, "b,v,dog,0", "b,v,cat,0")
+    (tmp_path / "p.csv").write_text(PREDICTIONS)
+    for found, expected in [(tmp_path / "p.csv", 0.5), ([dog | {"score": 0.5}], 1)]:
+        result = boxscore.evaluate(truth, found, "open-images", image_labels=labels)
+        assert result.metrics["mAP"] == expected
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_choosing_classes_leaves_their_aps_under_the_cap_as_they_are(seed):
+    scene, options = random_scene(seed), {"max_dets": 6, "as_is": True}
+    alone = boxscore.evaluate(*scene, classes="k2", **options).per_class["k2"]["AP"]
+    among_all = boxscore.evaluate(*scene, **options).per_class["k2"]["AP"]
+    assert alone == pytest.approx(among_all, abs=1e-12)
+
+
+def test_a_table_and_a_sort_find_the_same_searched_classes(monkeypatch):
+    expected = boxscore.evaluate(*random_scene(0), as_is=True).metrics["AP"]
+    monkeypatch.setattr(federated, "_MOST_CELLS", 0)
+    assert boxscore.evaluate(*random_scene(0), as_is=True).metrics["AP"] == expected
+
+
+@pytest.mark.parametrize("iou_type", ["segm", "boundary"])
+def test_fixed_ap_puts_a_mask_in_the_band_of_its_pixels(iou_type):
+    truth = random_scene(0)[0]
+    dot, other_dot = (rle_of(np.eye(64) * (np.arange(64) == n)) for n in (0, 9))
+    record = {"image_id": 1, "category_id": 1, "bbox": [0, 0, 60, 60], "segmentation": dot}
+    truth["annotations"] = [record | {"area": 1}]
+    truth["images"][0]["not_exhaustive_category_ids"] = []
+    found = [record | {"score": 0.5}, record | {"score": 0.9, "segmentation": other_dot}]
+    small = [
+        boxscore.evaluate(truth, found, name, iou_type=iou_type).metrics["APs"]
+        for name in ("lvis", "lvis-fixed")
+    ]
+    assert small == pytest.approx([1, 0.5])

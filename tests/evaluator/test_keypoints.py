@@ -95,3 +95,15 @@ def test_without_an_area_a_body_fills_part_of_its_box():
     for annotation in truth["annotations"]:
         del annotation["area"]
     assert_same_arrays(evaluate(truth, found, iou_type="keypoints"), stock)
+
+
+def test_the_truths_own_sigmas_apply_unless_others_are_given():
+    truth, found = with_keypoints(realistic(images=5), count=2)
+    stated = truth | {"kpt_oks_sigmas": [0.01, 0.2]}
+
+    def score(truth, **options):
+        return boxscore.evaluate(truth, found, iou_type="keypoints", **options).metrics["AP"]
+
+    assert score(stated) == score(truth, sigmas=[0.01, 0.2]) != score(stated, sigmas=0.5)
+    with pytest.raises(boxscore.InputError, match="kpt_oks_sigmas takes numbers above 0"):
+        score(truth | {"kpt_oks_sigmas": [0, 1]})
