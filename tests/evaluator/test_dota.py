@@ -1,6 +1,9 @@
+import numpy as np
 import pytest
+from shapely import Polygon
 
 import boxscore
+from tests.support import oracles
 
 
 def square(x, height=10):
@@ -38,3 +41,62 @@ def test_a_recall_of_exactly_six_tenths_misses_its_level(mean_ap):
     detections = [f"a 0.{9 - n} {square(20 * n)}" for n in range(3)]
     assert mean_ap(truths, detections) == pytest.approx(6 / 11)
     assert mean_ap(truths, detections, interpolation="11-point") == pytest.approx(7 / 11)
+
+
+def devkit_ap(truths, detections):
+    """Of one class. A truth is image, polygon and flag; a detection image, polygon and score."""
+    taken, outcomes = set(), []
+    for image, polygon, _ in sorted(detections, key=lambda detection: -detection[2]):
+        best, most = None, 0
+        for place, (truth_image, other, _) in enumerate(truths):
+            shared = polygon.intersection(other).area if truth_image == image else 0
+            if (iou := shared / (polygon.area + other.area - shared)) > most:
+                best, most = place, iou
+        if not most > 0.5:
+            outcomes.append(False)
+        elif not truths[best][2]:
+            outcomes.append(best not in taken)
+            taken.add(best)
+    points = oracles.curve(outcomes, sum(not flag for *_, flag in truths))
+    levels = [step * 0.1 for step in range(11)]
+    return sum(max((p for r, p in points if r >= level), default=0) for level in levels) / 11
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_equals_the_loop_by_loop_rules(seed, tmp_path):
+    random = np.random.default_rng(seed)
+
+    def some(values):
+        """Rough quadrilaterals of either winding, so close together that they compete."""
+        for value in values:
+            corners = np.array([-20 - 9j, 20 - 9j, 20 + 9j, -20 + 9j])[:: random.choice([1, -1])]
+            corners = corners * np.exp(1j * random.normal(0.6, 0.2)) + random.uniform(50, 62)
+            points = np.column_stack([corners.real, corners.imag + 50]) + random.normal(
+                0, 2, (4, 2)
+            )
+            yield random.choice(["a", "b"]), Polygon(points.round(1)), value
+
+    def text(polygon):
+        return " ".join(map(str, np.ravel(polygon.exterior.coords[:4])))
+
+    truths = {name: list(some([0] * 10 + [1, 2, 1])) for name in ("plane", "ship")}
+    detections = {name: list(some(random.random(25))) for name in truths}
+    for folder in ("labelTxt", "out"):
+        (tmp_path / folder).mkdir()
+    for image in "ab":
+        rows = [
+            f"{text(p)} {name} {flag}"
+            for name in truths
+            for i, p, flag in truths[name]
+            if i == image
+        ]
+        (tmp_path / f"labelTxt/{image}.txt").write_text("\n".join(rows))
+    for name, found in detections.items():
+        rows = [f"{image} {score} {text(polygon)}" for image, polygon, score in found]
+        (tmp_path / f"out/Task1_{name}.txt").write_text("\n".join(rows))
+    result = boxscore.evaluate(tmp_path / "labelTxt", tmp_path / "out", "dota", as_is=True)
+    expected = {name: devkit_ap(truths[name], detections[name]) for name in truths}
+    assert {name: row["AP"] for name, row in result.per_class.items()} == pytest.approx(
+        expected, abs=1e-12
+    )
+    assert result.metrics["mAP"] == pytest.approx(np.mean(list(expected.values())), abs=1e-12)
