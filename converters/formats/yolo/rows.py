@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
+from boxscore.converters.io.decoding import read_bytes
 from boxscore.converters.io.rows import (
     WHITESPACE,
     guess_separator,
@@ -24,6 +24,10 @@ from boxscore.core.runtime.workers import map_batches
 
 STATED_FORMATS = ("yolo", "yolo-seg", "yolo-obb", "yolo-pose")  # so that rows need no guessing
 ROUNDING = 0.002  # how far a box that was clipped to its image may seem to leave it
+
+# Separators become commas, and what JSON would take for one or pass over becomes an error.
+_AS_JSON = bytes.maketrans(b" \n,\t\r", b",,!!!")
+_decode_numbers = msgspec.json.Decoder(list[float]).decode
 
 
 class Spans(NamedTuple):
@@ -77,37 +81,43 @@ class Rows:
 
 
 def read_rows(paths: Sequence[str | None], options: TextOptions) -> Rows:
-    batches = map_batches(lambda some: _read_batch(some, options), paths, "label files")
-    return Rows.concatenate(batches)
+    def read_batch(some: Sequence[str | None]) -> Rows:
+        return _read_tidy(some, options) or _read_any(some, options)
+
+    return Rows.concatenate(map_batches(read_batch, paths, "label files"))
 
 
-def _read_batch(paths: Sequence[str | None], options: TextOptions) -> Rows:
+def _read_tidy(paths: Sequence[str | None], options: TextOptions) -> Rows | None:
+    """Rows as programs write them, at a JSON parser's speed. None if they need a closer look."""
+    if options.encoding or options.decimal == ",":
+        return None
+    try:
+        files = [read_bytes(path).strip() if path else b"" for path in paths]
+        text = b"\n".join(filter(None, files))
+        if b"\r" in text or b" \n" in text:
+            text = text.replace(b"\r\n", b"\n").replace(b" \n", b"\n")
+        numbers = _decode_numbers(b"[%b]" % text.translate(_AS_JSON))
+    except (InputError, msgspec.DecodeError):
+        return None
+    characters = np.frombuffer(text + b"\n" * bool(text), np.uint8)
+    row_ends = np.flatnonzero(characters[characters <= ord(" ")] == ord("\n"))
+    counts = [file.count(b"\n") + 1 if file else 0 for file in files]
+    return Rows(
+        np.fromiter(numbers, np.float64, len(numbers)), np.diff(row_ends, prepend=-1), counts
+    )
+
+
+def _read_any(paths: Sequence[str | None], options: TextOptions) -> Rows:
     problems: list[str] = []
     files = read_line_files(paths, options.encoding, problems)
     lines = [line for file in files for line in file]
     table = load_plain(lines, WHITESPACE, np.float64) if lines else np.empty((0, 0))
-    if table is None and (ragged := _load_ragged(lines, options)):
-        return Rows(*ragged, list(map(len, files)), problems)
     if table is None:
         pairs = zip(paths, files, strict=True)
         rows = Rows.concatenate([_parse_file(path or "", file, options) for path, file in pairs])
         rows.problems += problems
         return rows
     return Rows(table.ravel(), np.full(len(table), table.shape[1]), list(map(len, files)), problems)
-
-
-def _load_ragged(lines: list[str], options: TextOptions) -> tuple[Floats, Ints] | None:
-    """Tidy rows of several lengths at a JSON parser's speed, or None if they need a closer look."""
-    text = "\n".join(line.rstrip() for line in lines)
-    if options.decimal == "," or any(mark in text for mark in ",[]"):
-        return None
-    listed = text.replace(" ", ",").replace("\n", "],[")
-    try:
-        rows = msgspec.json.decode(f"[[{listed}]]", type=list[list[float]])
-    except (msgspec.DecodeError, UnicodeError):
-        return None
-    lengths = np.fromiter(map(len, rows), np.int64, len(rows))
-    return np.fromiter(chain.from_iterable(rows), np.float64, lengths.sum()), lengths
 
 
 def _parse_file(path: str, lines: list[str], options: TextOptions) -> Rows:

@@ -14,6 +14,7 @@ from boxscore.core.provenance import Alternative
 from boxscore.core.shapes.boxes import from_xywh, to_xywh
 
 _CLEAR_OVERSHOOT = 0.02  # for each box, on average
+_ENOUGH_ROWS = 20_000  # to take that average
 
 
 def _are_whole(numbers: Floats) -> Bools:
@@ -79,12 +80,13 @@ def with_score_column(dataset: Dataset, where: str, options: SourceOptions) -> D
 
     From rows read with the score last, take the order in which the boxes fit their images.
     """
-    as_second = _score_to_second(dataset.boxes)
-    last, second = _overshoot(dataset.boxes.xywh), _overshoot(as_second.xywh)
+    sample = dataset.boxes.take(slice(None, None, len(dataset.boxes) // _ENOUGH_ROWS + 1))
+    last, second = _overshoot(sample.xywh), _overshoot(_score_to_second(sample).xywh)
     note, doubt = f"In {dataset.source} the score stands second, before the box.", None
     if options.format not in STATED_FORMATS and last * 3 >= second:
         if last > max(second * 3, _CLEAR_OVERSHOOT):
             alternative = Alternative(_score_to_last, note, None, None)
+            as_second = _score_to_second(dataset.boxes)
             return replace(dataset, boxes=as_second).with_provenance(alternative=alternative)
         doubt = (
             f"{where}: the score could stand second or last, since the boxes fit their images "
