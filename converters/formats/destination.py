@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 
-from boxscore.converters.io.output import Folder, write_file, write_folder
+from boxscore.converters.io.output import Content, Folder, write_file, write_folder
 from boxscore.converters.options import WriteOptions
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError, counted, examples, raise_problems
@@ -41,7 +41,7 @@ class Destination:
 def write_one_file_a_split(
     splits: Mapping[str, Dataset],
     destination: Destination,
-    encode: Callable[[str, Dataset], bytes],
+    encode: Callable[[str, Dataset], Content],
     suffix: str,
     beside_pictures: str = "{}",
 ) -> list[str]:

@@ -11,10 +11,13 @@ _DIGITS = 20
 _LEAVES_FOLDER = re.compile(r"^/|[\\:\0]|(^|/)\.\.(/|$)")
 
 
-def digest_of(data: bytes) -> str:
+def digest_of(*pieces: bytes) -> str:
     import hashlib  # it loads OpenSSL, which reading a manifest does not need
 
-    return hashlib.sha256(data).hexdigest()[:_DIGITS]
+    digest = hashlib.sha256()
+    for piece in pieces:
+        digest.update(piece)
+    return digest.hexdigest()[:_DIGITS]
 
 
 def digest_of_entry(path: str) -> str:

@@ -23,6 +23,7 @@ from boxscore.core.runtime.workers import map_batches
 from boxscore.core.spelling import spell
 
 Report = TypeVar("Report")
+Content = bytes | list[bytes]  # large files come in pieces, which need no second copy
 # Whether a folder's pictures are boxscore's own work, or stand for the user's.
 Pictures = Literal["made", "copied", "linked"]
 
@@ -30,7 +31,7 @@ _FILES_AT_ONCE = 200
 
 
 def write_file(
-    path: StrPath, data: bytes, inputs: Iterable[str] = (), *, overwrite: bool = False
+    path: StrPath, data: Content, inputs: Iterable[str] = (), *, overwrite: bool = False
 ) -> None:
     """Naming a file is leave to replace it, unless it is an input or read-only."""
     real = os.path.realpath(path)
@@ -45,10 +46,14 @@ def write_file(
     with _staging(os.path.dirname(real), path) as stage:
         draft = os.path.join(stage, "draft")
         with open(draft, "wb") as file:
-            file.write(data)
+            file.writelines(_pieces(data))
         with suppress(FileNotFoundError):
             shutil.copymode(real, draft)
         os.replace(draft, real)
+
+
+def _pieces(data: Content) -> list[bytes]:
+    return data if isinstance(data, list) else [data]
 
 
 class Folder:
@@ -68,10 +73,10 @@ class Folder:
             self._made.add(parent)
         return path
 
-    def write(self, name: str, data: bytes) -> None:
+    def write(self, name: str, data: Content) -> None:
         with open(self.path(name), "xb") as file:
-            file.write(data)
-        self._digests[name] = digest_of(data)
+            file.writelines(_pieces(data))
+        self._digests[name] = digest_of(*_pieces(data))
 
     def add(self, name: str, original: str) -> None:
         """A copy of a file, or in a folder that takes links, a link to one that will last."""
@@ -266,9 +271,8 @@ def _refuse_inputs(targets: Mapping[str, str], inputs: Iterable[str]) -> None:
     by_identity = {_identity(path): shown for path, shown in targets.items()}
     # Inputs come by the ten thousand, and only those of a target's kind are worth a system call.
     endings = tuple({os.path.splitext(path)[1] for pair in targets.items() for path in pair})
-    for path in inputs:
-        steps = _link_chain(path) if path.endswith(endings) and os.path.exists(path) else ()
-        for identity in filter(by_identity.__contains__, map(_identity, steps)):
+    for path in [path for path in inputs if path.endswith(endings) and os.path.exists(path)]:
+        for identity in filter(by_identity.__contains__, map(_identity, _link_chain(path))):
             raise InputError(
                 f"Writing {by_identity[identity]} would replace the input {path}. Write elsewhere."
             )

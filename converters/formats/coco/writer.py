@@ -34,21 +34,21 @@ def write(splits: Mapping[str, Dataset], destination: Destination) -> list[str]:
 
 
 class Encoder:
-    """Gives each split's JSON, and gathers notes."""
+    """Gives each split's JSON in pieces, and gathers notes."""
 
     def __init__(self, splits: Mapping[str, Dataset], *, results_list: bool = False) -> None:
         self.notes: list[str] = []
         self._image_ids = _image_ids(splits)
         self._results_list = results_list
 
-    def __call__(self, split: str, dataset: Dataset) -> bytes:
+    def __call__(self, split: str, dataset: Dataset) -> list[bytes]:
         images, classes = dataset.images, dataset.classes
         if self._results_list or (dataset.boxes.scored and not images.named):
             # pycocotools would take the area of an added box, and fill size bands otherwise.
             are_bare = are_bare_outlines(dataset.boxes)
             dataset = _with_masks_alone(dataset) if are_bare else dataset
             results = partial(_results, with_boxes=not are_bare)
-            return _to_json(_encoded(dataset, images.coco_ids(), classes.coco_ids(), results))
+            return _encoded(dataset, images.coco_ids(), classes.coco_ids(), results)
         require_sizes(dataset, np.array(True), "COCO", can_waive=True)
         for what, catalog, ids in (
             ("image", images, self._image_ids[split]),
@@ -59,7 +59,10 @@ class Encoder:
                     f'Replaced {what} ids, which are kept as "original_id": each must be a whole '
                     "number that no other has, in any split."
                 )
-        return _to_json(_document(dataset, self._image_ids[split]))
+        image_ids, class_ids = self._image_ids[split], _whole_ids(classes)
+        head = _to_json(_document(dataset, image_ids, class_ids)).removesuffix(b"}")
+        annotations = _encoded(_with_annotation_ids(dataset), image_ids, class_ids, _annotations)
+        return [head, b',"annotations":', *annotations, b"}"]
 
 
 def _image_ids(splits: Mapping[str, Dataset]) -> dict[str, list[Id]]:
@@ -79,15 +82,11 @@ def _image_ids(splits: Mapping[str, Dataset]) -> dict[str, list[Id]]:
     return wanted
 
 
-def _encode(content: Any) -> bytes:
+def _to_json(content: Any) -> bytes:
     try:
-        return msgspec.json.encode(content, enc_hook=lambda value: value.tolist())
+        data = msgspec.json.encode(content, enc_hook=lambda value: value.tolist())
     except UnicodeError as error:
         raise InputError(f"A name is not valid Unicode ({error}). Rename it.") from None
-
-
-def _to_json(content: Any) -> bytes:
-    data = _encode(content)
     if data.isascii():
         return data
     # pycocotools opens files in the locale's encoding, and ASCII is right in all of them.
@@ -125,11 +124,9 @@ def _categories(dataset: Dataset, ids: list[Id]) -> list[dict[str, Any]]:
     return categories
 
 
-def _document(dataset: Dataset, image_ids: list[Id]) -> dict[str, Any]:
-    images, class_ids = (
-        _entries(dataset.images, image_ids, "file_name"),
-        _whole_ids(dataset.classes),
-    )
+def _document(dataset: Dataset, image_ids: list[Id], class_ids: list[Id]) -> dict[str, Any]:
+    """All but the annotations."""
+    images = _entries(dataset.images, image_ids, "file_name")
     sizes = np.nan_to_num(dataset.images.sizes).round().astype(np.int64).tolist()
     for image, (width, height) in zip(images, sizes, strict=True):
         if width > 0 and height > 0:
@@ -144,7 +141,6 @@ def _document(dataset: Dataset, image_ids: list[Id]) -> dict[str, Any]:
         **{key: value for key, value in dataset.attributes.items() if key != "info"},
         "images": [images[row] for row in dataset.images.source_order().tolist()],
         "categories": _categories(dataset, class_ids),
-        "annotations": _encoded(_with_annotation_ids(dataset), image_ids, class_ids, _annotations),
     }
 
 
@@ -153,8 +149,8 @@ def _encoded(
     image_ids: list[Id],
     class_ids: list[Id],
     records_of: Callable[[Boxes], list[dict[str, Any]]],
-) -> msgspec.Raw:
-    """A JSON list, made a batch at a time so that its records never all exist at once."""
+) -> list[bytes]:
+    """A JSON list in pieces, made a batch at a time so that its records never all exist at once."""
     images, classes = objects(image_ids), objects(class_ids)
     boxes = dataset.boxes.with_columns(
         image_id=images[dataset.boxes.image], category_id=classes[dataset.boxes.label]
@@ -165,10 +161,9 @@ def _encoded(
         records = records_of(some)
         add_further_keys(records, some.attributes)
         add_further_keys(records, shape_keys(some))
-        return _encode(records)[1:-1]
+        return b"," * bool(rows[0]) + _to_json(records)[1:-1]
 
-    parts = map_batches(encode_batch, range(len(boxes)), "writing", least=4000)
-    return msgspec.Raw(b"[%b]" % b",".join(parts))
+    return [b"[", *map_batches(encode_batch, range(len(boxes)), "writing", least=4000), b"]"]
 
 
 def _annotations(boxes: Boxes) -> list[dict[str, Any]]:
