@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from boxscore.api.inputs import Inputs
 from boxscore.api.options import ReshapeOptions
 from boxscore.converters.formats.coco.reader import is_converted_by_boxscore
 from boxscore.converters.io.manifest import MANIFEST
@@ -25,7 +24,6 @@ from boxscore.core.transforms.pseudo_labels import as_plain_labels, scoring_at_l
 from boxscore.core.transforms.repairs import noting_faults, repaired
 from boxscore.core.transforms.splits import WHOLE, as_unsplit, part_splits, split_images
 from boxscore.core.transforms.subsets import check_renames, drop_classes, rename_classes
-from boxscore.evaluator.scene import Scene
 
 _LABELLING_TOOLS = ("cvat", "label-studio", "labelme")  # which show a pre-label's score
 
@@ -49,9 +47,9 @@ def convert(
         sources: One path or several, which merge by class name.
         output: A file, or a folder, which keeps splits apart.
         to: The format to write; by default `coco`, or `csv` for a .csv file.
-        like: A truth. The sources are then detections, written as a results list with its ids, and
-            they take `evaluate`'s options, such as `dt_format`. With `min_score` and `to`, they
-            become labels of its images instead.
+        like: A truth. The sources are then detections, which get its images and classes, and take
+            `evaluate`'s options, such as `dt_format`. In COCO they form a results list, unless
+            `min_score` and `to` ask for labels.
         **options: Those of `read` and `write`, and `rename`, `drop`, `fix`, `min_score`,
             `val_fraction` and `seed`. See docs/training-sets.md.
 
@@ -63,9 +61,11 @@ def convert(
     writing, reshaping = keywords.take(WriteOptions), keywords.take(ReshapeOptions)
     has_folder = keeps_splits(path, to)
     purpose = Purpose(pictures=writing.with_pictures)
-    is_results_list = like is not None and (to is None or reshaping.min_score is None)
+    is_results_list = like is not None and (
+        to is None or (to == "coco" and reshaping.min_score is None)
+    )
     if is_results_list:
-        _refuse_more_than_results(to, writing, reshaping)
+        _refuse_more_than_results(writing, reshaping)
     elif reshaping.val_fraction is not None and not has_folder:
         raise InputError(
             f"{spell('val_fraction')} writes two files, so the output must be a folder, unlike "
@@ -76,7 +76,7 @@ def convert(
         keywords.refuse_unclaimed()
         whole = _merged(paths, path, reading, reshaping.rename or {})
     else:
-        whole = _on_truths_images(Inputs.of(keywords, purpose).load(like, paths))
+        whole = _on_truths_images(paths, like, keywords, purpose)
     whole = drop_classes(whole, reshaping.drop)
     whole = _for_training(whole, format_for(path, to), reshaping, is_results_list=is_results_list)
     if is_results_list:
@@ -89,15 +89,8 @@ def convert(
     return Conversion(splits, list(dict.fromkeys([*whole.notes, *notes])))
 
 
-def _refuse_more_than_results(
-    to: str | None, writing: WriteOptions, reshaping: ReshapeOptions
-) -> None:
-    if (
-        to not in (None, "coco")
-        or writing.with_pictures
-        or reshaping.drop
-        or reshaping.val_fraction
-    ):
+def _refuse_more_than_results(writing: WriteOptions, reshaping: ReshapeOptions) -> None:
+    if writing.with_pictures or reshaping.drop or reshaping.val_fraction:
         raise InputError(
             f"{spell('like')} writes one COCO results list, whole and without pictures. With "
             f"{spell('min_score')} and {spell('to')}, it writes labels instead."
@@ -113,7 +106,12 @@ def _merged(
     return merge([rename_classes(dataset, renames) for dataset in datasets])
 
 
-def _on_truths_images(scenes: list[Scene]) -> Dataset:
+def _on_truths_images(
+    paths: Sequence[StrPath], truth: Readable, keywords: Keywords, purpose: Purpose
+) -> Dataset:
+    from boxscore.api.inputs import Inputs
+
+    scenes = Inputs.of(keywords, purpose).load(truth, paths)
     boxes = Boxes.concatenate([scene.detected for scene in scenes])
     notes = tuple(note for scene in scenes for note in scene.notes)
     detections = replace(scenes[0].detections(), boxes=boxes, notes=notes)

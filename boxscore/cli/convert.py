@@ -41,7 +41,7 @@ class _Convert(options.Command):
 @section("Reading", *flags(SourceOptions), *options.READING)
 @section(
     "Detections",
-    option("--like", "Write a COCO results list with this truth's ids.", "TRUTH", type=PATH),
+    option("--like", "Give the detections this truth's images and ids.", "TRUTH", type=PATH),
     *flags(SourceOptions, "truth"),
     *flags(JoinOptions),
 )

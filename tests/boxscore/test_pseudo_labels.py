@@ -71,5 +71,5 @@ def test_an_image_that_loses_every_detection_is_a_background():
 def test_refusals():
     make({"gt.json": coco(BOX), "dt.json": results(BOX | {"score": 0.9})})
     assert "no scores" in refusal(boxscore.convert, "gt.json", "out.json", min_score=0.5)
-    message = refusal(boxscore.convert, "dt.json", "out", "yolo", like="gt.json")
+    message = refusal(boxscore.convert, "dt.json", "out", like="gt.json", copy_images=True)
     assert_mentions(message, "results list", "--min-score")
