@@ -14,9 +14,9 @@ from boxscore.core.objects import FLAGS
 from boxscore.evaluator.analysis.agreement import OUTCOMES, ClassDisagreement, Pairing
 from boxscore.render.drawing import SAMPLES, jpeg, numbered_name, picture_of, require_pictures
 from boxscore.render.overlay import CAPTION_HEIGHT, caption, draw_objects
-from boxscore.render.style import BLUE, GREY, INK, PURPLE, VERMILION
+from boxscore.render.style import BLUE, GREY, INK, PINK, VERMILION
 
-_COLOURS = {"alike": BLUE, "other flags": GREY, "other class": PURPLE, "only here": VERMILION}
+_COLOURS = {"alike": BLUE, "other flags": GREY, "other class": PINK, "only here": VERMILION}
 _GAP = 6
 _NARROWEST_PANEL = 400  # in which the legend fits
 

@@ -4,8 +4,8 @@ from functools import cache
 
 # Okabe and Ito's colours, which stay apart under colour blindness; yellow gave way to purple.
 BLUE, VERMILION, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
-PURPLE = "#5D3A9B"
-PALETTE = (BLUE, VERMILION, GREEN, ORANGE, "#CC79A7", "#56B4E9", PURPLE)
+PINK = "#CC79A7"
+PALETTE = (BLUE, VERMILION, GREEN, ORANGE, PINK, "#56B4E9", "#5D3A9B")
 INK, GREY, FAINT = "#1B2430", "#667085", "#E4E7EC"
 
 _FAMILIES = (

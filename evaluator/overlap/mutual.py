@@ -1,14 +1,18 @@
 """The overlap of two label sets, of which neither is the truth: it is the same both ways round."""
 
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
 from boxscore.core.arrays import Bools
 from boxscore.core.dataset import Dataset
+from boxscore.core.errors import InputError
 from boxscore.core.objects import Boxes
 from boxscore.core.shapes.keypoints import Keypoints
 from boxscore.core.shapes.rotated import RotatedBoxes
+from boxscore.core.spelling import spell
+from boxscore.core.transforms.skeletons import SIGMAS
 from boxscore.evaluator.overlap.box import BoxOverlap
 from boxscore.evaluator.overlap.joints import with_joints_lined_up
 from boxscore.evaluator.overlap.keypoints import KeypointOverlap
@@ -24,10 +28,11 @@ def mutual_pairs(a: Dataset, b: Dataset, overlap: Overlap, threshold: float) -> 
     """The pairs of any classes that reach `threshold`. Their truth is A's, their detection B's.
 
     Both sets are on one table of images and classes. Two objects that have nothing to measure,
-    such as an empty mask or no labelled keypoint, go by their boxes.
-    Thus every object pairs with its own copy.
+    such as an empty mask or no labelled keypoint, go by their boxes. Thus every object pairs with
+    its own copy.
     """
     if isinstance(overlap, KeypointOverlap):
+        overlap = overlap if overlap.sigmas else _with_stated_sigmas(overlap, a, b)
         a, b = with_joints_lined_up(a, b, has_one_sigma=len(overlap.sigmas or ()) == 1)
     rows_a, rows_b = (np.flatnonzero(o.has_boxes[s.boxes.image]) for s, o in ((a, b), (b, a)))
     boxes = Boxes.concatenate([_bare(a.boxes).take(rows_a), _bare(b.boxes).take(rows_b)])
@@ -49,6 +54,16 @@ def mutual_pairs(a: Dataset, b: Dataset, overlap: Overlap, threshold: float) -> 
 
     pairs = Pairs.concatenate([pairs, of_empty])
     return Pairs(rows_a[pairs.truth], rows_b[pairs.detection - len(rows_a)], pairs.overlap)
+
+
+def _with_stated_sigmas(overlap: KeypointOverlap, a: Dataset, b: Dataset) -> KeypointOverlap:
+    """With those that either side gives."""
+    stated = {overlap.with_sigmas(s) for side in (a, b) if (s := side.attributes.get(SIGMAS))}
+    if len(stated) > 1:
+        raise InputError(
+            f"{a.source} and {b.source} give different {SIGMAS}. Pass {spell('sigmas')}."
+        )
+    return cast(KeypointOverlap, stated.pop()) if stated else overlap
 
 
 def _pairs(find: FindPairs, boxes: Boxes, some: Bools, others: Bools, threshold: float) -> Pairs:

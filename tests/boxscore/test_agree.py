@@ -2,6 +2,7 @@
 
 import csv
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -181,6 +182,16 @@ class TestShapes:
         unnamed = pose([], [10, 20, 2, 50, 20, 2, 30, 20, 2])
         message = refusal(boxscore.agree, a, unnamed, iou_type="keypoints", sigmas=0.05)
         assert "number 2 on one side and 3" in message
+
+    def test_sigmas_come_from_whichever_side_gives_them(self):
+        def pose(x, **stated):
+            dataset = boxscore.read(labels((0, "fish", BOX, {"keypoints": [x, 20, 2, 50, 20, 2]})))
+            return replace(dataset, attributes=stated)
+
+        loose, strict = pose(20, kpt_oks_sigmas=[1, 1]), pose(20, kpt_oks_sigmas=[0.01, 0.01])
+        assert counts(pose(10), loose, iou_type="keypoints", iou=0.9) == [1, 0, 0, 0]
+        assert counts(pose(10), strict, iou_type="keypoints", iou=0.9) == [0, 0, 1, 1]
+        assert "--sigmas" in refusal(boxscore.agree, loose, strict, iou_type="keypoints")
 
     @pytest.mark.parametrize("iou", [0, 1.5, [0.5, 0.75], "0.5", np.nan])
     def test_a_bad_threshold(self, iou):
