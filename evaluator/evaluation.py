@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from boxscore.core.arrays import Floats
+from boxscore.core.arrays import Bools, Floats
 from boxscore.core.errors import counted
 from boxscore.core.spelling import spell
 from boxscore.evaluator.engine.matching import Matches, match
@@ -30,7 +30,6 @@ if TYPE_CHECKING:
     from boxscore.evaluator.analysis.grouping import Bins
     from boxscore.evaluator.analysis.listings import DetectionRow, ImageRow
     from boxscore.evaluator.analysis.outcomes import Outcomes
-    from boxscore.evaluator.analysis.slices import ImageSlice, ObjectSlice
     from boxscore.evaluator.metrics.coco_arrays import CocoArrays
     from boxscore.evaluator.metrics.curves import Curve
     from boxscore.evaluator.metrics.operating_points import OperatingPoints
@@ -78,7 +77,7 @@ class Evaluation:
     def _native(cls, scene: Scene, protocol: Protocol) -> Self:
         selection = protocol.select(scene)
         matches = match(selection)
-        evaluation = cls._of_matches(matches, protocol, scene, selection)
+        evaluation = cls._of_matches(matches, protocol, scene)
         evaluation.notes.extend(_notes(selection, protocol))
         if cut := len(selection.scene.detected) - len(matches.rows):
             evaluation.notes.append(
@@ -101,11 +100,9 @@ class Evaluation:
         return replace(evaluation, notes=_notes(selection, protocol))
 
     @classmethod
-    def _of_matches(
-        cls, matches: Matches, protocol: Protocol, scene: Scene, selection: Selection
-    ) -> Self:
+    def _of_matches(cls, matches: Matches, protocol: Protocol, scene: Scene) -> Self:
         scores = protocol.summary.scores(matches, protocol, scene)
-        return cls._of_scores(scores, protocol, scene, selection, _matches=matches)
+        return cls._of_scores(scores, protocol, scene, matches.selection, _matches=matches)
 
     @classmethod
     def _of_scores(
@@ -126,27 +123,34 @@ class Evaluation:
 
     def with_slices(self, by: str, bins: Bins = None) -> Self:
         """The same evaluation, with `slices` by a key that its truth has."""
-        from boxscore.evaluator.analysis.slices import slices_by
+        from boxscore.evaluator.analysis import slices
 
         detections = self.rules.overlap.with_areas(self.scene.detected)
-        parts = slices_by(by, self.scene.truth, detections, bins)
-        return replace(self, by=by, slices={n: self._of_slice(part) for n, part in parts.items()})
+        parts, scored = slices.slices_by(by, self.scene.truth, detections, bins), {}
+        for name, part in parts.items():
+            if isinstance(part, slices.ImageSlice):
+                scored[name] = self._of_images(part.images)
+            elif (evaluation := self._of_objects(*part)).truths:
+                scored[name] = evaluation
+        notes = [note for note in self.notes if note != slices.SHARED_FALSE_POSITIVES]
+        notes += [slices.SHARED_FALSE_POSITIVES] * slices.share_detections(parts)
+        return replace(self, notes=notes, by=by, slices=scored)
 
-    def _of_slice(self, part: ImageSlice | ObjectSlice) -> Self:
-        from boxscore.evaluator.analysis.slices import ImageSlice
+    def _of_images(self, images: Bools) -> Self:
         from boxscore.evaluator.engine.narrowing import narrowed
 
-        if isinstance(part, ImageSlice):
-            scene = self.scene.take_images(np.flatnonzero(part.images).tolist())
-            selection = self.rules.select(scene)
-            matches = narrowed(self.matches, part.images, selection)
-        else:
-            scene = self.scene.with_boxes(
-                self.scene.truth.boxes.with_columns(outside=~part.truths),
-                self.scene.detected.with_columns(outside=~part.detections),
-            )
-            selection, matches = self.rules.select(scene), None
-        return self._of_matches(matches or match(selection), self.rules, scene, selection)
+        scene = self.scene.take_images(np.flatnonzero(images).tolist())
+        selection = self.rules.select(scene)
+        matches = narrowed(self.matches, images, selection) or match(selection)
+        return self._of_matches(matches, self.rules, scene)
+
+    def _of_objects(self, truths: Bools, detections: Bools) -> Self:
+        """As in a size band, a detection prefers a truth that counts, so they are matched anew."""
+        scene = self.scene.with_boxes(
+            self.scene.truth.boxes.with_columns(outside=~truths),
+            self.scene.detected.with_columns(outside=~detections),
+        )
+        return self._of_matches(match(self.rules.select(scene)), self.rules, scene)
 
     @property
     def images(self) -> int:

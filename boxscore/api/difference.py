@@ -1,7 +1,7 @@
 """Whether model B is really better than model A."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from boxscore.api.evaluation import load_scenes, results_of
 from boxscore.api.result import Result
@@ -70,15 +70,15 @@ class Difference:
     def verdict(self) -> str:
         if (count := self.a.images) < _FEWEST_IMAGES:
             return f"With {counted(count, 'image')}, the intervals are not to be trusted."
-        if outcome := self._outcome():
-            return f"B is {outcome} than A: the interval excludes 0."
-        return "The interval includes 0: this data does not tell A and B apart."
+        if (direction := self.direction(self.overall)) == "unclear":
+            return "The interval includes 0: this data does not tell A and B apart."
+        return f"B is {direction} than A: the interval excludes 0."
 
-    def _outcome(self) -> str | None:
-        if self.a.images < _FEWEST_IMAGES or not (self.overall.low > 0 or self.overall.high < 0):
-            return None
-        is_better = (self.overall.low > 0) != self.a.rules.summary.lower_is_better
-        return "better" if is_better else "worse"
+    def direction(self, change: Change) -> Literal["better", "worse", "unclear"]:
+        """What B is. It is unclear if the interval includes 0, or there are too few images."""
+        if self.a.images < _FEWEST_IMAGES or not (change.low > 0 or change.high < 0):
+            return "unclear"
+        return "better" if (change.low > 0) != self.a.rules.summary.lower_is_better else "worse"
 
     def require(self, *conditions: str) -> Gates:
         """Check conditions, as `diff --require` does. The outcome is true if all are met.
@@ -140,8 +140,8 @@ class Difference:
         ]
         if self.a.by is not None:
             rows = [
-                [name, part.a.images, part.a.truths, *part.overall.cells(), part._outcome()]
-                for name, part in self.slices.items()
+                [name, p.a.images, p.a.truths, *p.overall.cells(), p.direction(p.overall)]
+                for name, p in self.slices.items()
             ]
             header = ["slice", "images", "truths", *_TITLES, "B is"]
             lines += [f"\nBy {printable(self.a.by)}", table(header, rows)]

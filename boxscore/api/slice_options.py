@@ -13,8 +13,8 @@ class SliceOptions:
     by: str | None = option(
         None,
         "Also score slices: by folder, split, objects (their number in the image), width, height, "
-        "area, aspect-ratio, an attribute of images or objects, or a regular expression on the "
-        "image's name.",
+        "area, aspect-ratio, an attribute of images, objects or classes, or a regular expression "
+        "on the image's name.",
         "KEY",
     )
     image_attributes: Any = option(

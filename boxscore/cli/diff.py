@@ -3,11 +3,10 @@ from typing import Any
 import click
 
 from boxscore.cli import options
-from boxscore.cli.console import say, say_notes, show_json
+from boxscore.cli.console import show_gated
 from boxscore.cli.options import PATH, flags, option
 from boxscore.converters.formats.coco.packing import prefetched
 from boxscore.evaluator.options import OverlapOptions
-from boxscore.render.json_data import json_data
 
 
 @click.command("diff", cls=options.Command)
@@ -61,13 +60,4 @@ def command(
     from boxscore.api.difference import diff
 
     difference = diff(truth, a, b, **given)
-    say_notes(difference.notes)
-    gates = difference.require(*require)
-    if as_json:
-        show_json(difference.to_dict() | ({"gates": json_data(gates.checked)} if require else {}))
-    else:
-        click.echo(str(difference) + "\n" * bool(require))
-    if require:
-        (say if as_json else click.echo)(str(gates))
-    if not gates:
-        raise click.exceptions.Exit(1)
+    show_gated(difference, difference.require(*require), as_json=as_json)

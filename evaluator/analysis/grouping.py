@@ -99,9 +99,8 @@ def _edges(numbers: Floats, bins: int | Sequence[float]) -> list[float]:
 
 
 def _binned(numbers: Floats, edges: Sequence[float]) -> dict[str, Bools]:
-    """A bin holds its lower edge, and not its upper."""
     marks = list(map(_name, edges))
-    names = [f"{low} to {high}" for low, high in pairwise(marks)]
+    names = [f"{low} to under {high}" for low, high in pairwise(marks)]
     names = [f"under {marks[0]}", *names, f"{marks[-1]} and up"] if marks else ["any"]
     place = np.where(np.isnan(numbers), len(names), np.searchsorted(edges, numbers, "right"))
     return {name: place == n for n, name in enumerate([*names, NO_VALUE])}

@@ -24,6 +24,10 @@ _MEASURES: dict[str, Callable[[Boxes], Floats]] = {
     "area": lambda boxes: boxes.area,
     "aspect-ratio": lambda boxes: ratio(boxes.xywh[:, 2], boxes.xywh[:, 3]),
 }
+SHARED_FALSE_POSITIVES = (
+    "Only truths have this key, so every false positive counts in every slice, and weighs most in "
+    "the small ones. Compare their recall instead."
+)
 
 
 class ImageSlice(NamedTuple):
@@ -32,7 +36,7 @@ class ImageSlice(NamedTuple):
 
 class ObjectSlice(NamedTuple):
     truths: Bools  # (truths,): its members
-    detections: Bools  # (detections,): all, unless the key is a measure that they have too
+    detections: Bools  # (detections,): all, unless they have the key too, as they have a height
 
 
 Slices = dict[str, ImageSlice] | dict[str, ObjectSlice]
@@ -44,6 +48,10 @@ def slices_by(key: str, truth: Dataset, detections: Boxes, bins: Bins = None) ->
         return {}
     known = {f"image:{name}": make for name, make in _image_keys(truth, bins).items()}
     known |= {f"object:{name}": m for name, m in _object_keys(truth, detections, bins).items()}
+    known |= {
+        f"class:{name}": partial(_class_slices, name, column, bins, truth.boxes, detections)
+        for name, column in _flattened(truth.classes.attributes).items()
+    }
     meanings = [key] if key in known else [k for k in known if _is_called(k.partition(":")[2], key)]
     if len(meanings) > 1:
         choices = " or ".join(spell("by", meaning) for meaning in meanings)
@@ -58,6 +66,11 @@ def slices_by(key: str, truth: Dataset, detections: Boxes, bins: Bins = None) ->
             "images' names, such as '(day|night)'."
         )
     return _image_slices(key, _captured(key, truth.images.names), bins)
+
+
+def share_detections(slices: Slices) -> bool:
+    parts = [part for part in slices.values() if isinstance(part, ObjectSlice)]
+    return len(parts) > 1 and all(part.detections.all() and len(part.detections) for part in parts)
 
 
 def _is_called(name: str, key: str) -> bool:
@@ -106,6 +119,14 @@ def _image_slices(key: str, values: Array, bins: Bins) -> dict[str, ImageSlice]:
     return {name: ImageSlice(rows) for name, rows in grouped(key, values, bins).members.items()}
 
 
+def _class_slices(key: str, values: Array, bins: Bins, truth: Boxes, detections: Boxes) -> Slices:
+    return {
+        name: ObjectSlice(classes[truth.label], classes[detections.label])
+        for name, classes in grouped(key, values, bins).members.items()
+        if classes[truth.label].any()
+    }
+
+
 def _flattened(attributes: Columns) -> dict[str, Array]:
     """A column of dicts gives a column for each of their keys. Lists give none."""
     columns: dict[str, Array] = {}
@@ -118,6 +139,8 @@ def _flattened(attributes: Columns) -> dict[str, Array]:
             columns |= _flattened(
                 {f"{name}.{key}": objects([record.get(key) for record in records]) for key in keys}
             )
+        elif kinds == {bool, type(None)} and False not in cells:  # written only where it holds
+            columns[name] = np.array(cells, bool)
         elif list not in kinds:
             columns[name] = column
     return columns

@@ -8,7 +8,6 @@ import pytest
 
 import boxscore
 from boxscore.api.models import named_models
-from boxscore.api.ranking import rank
 from tests.support.scenes import document, realistic, results
 
 
@@ -69,7 +68,7 @@ def test_each_model_has_its_usual_object(as_json):
 
 
 def test_the_table_of_models(cli):
-    ranking = rank("truth.json", [POOR, GOOD], by="folder")
+    ranking = boxscore.rank("truth.json", [POOR, GOOD], by="folder")
     printed = cli("eval", "truth.json", POOR, GOOD, "--by", "folder", "--table", "csv").stdout
     rows = list(csv.DictReader(io.StringIO(printed)))
     assert [(row["model"], row["rank"]) for row in rows] == [("good", "1"), ("poor", "2")]
@@ -80,12 +79,12 @@ def test_the_table_of_models(cli):
 
 
 def test_a_lower_miss_rate_ranks_first_and_equals_share_a_rank():
-    ranking = rank("truth.json", {"none": [], "a": POOR, "b": POOR}, "mr2")
+    ranking = boxscore.rank("truth.json", {"none": [], "a": POOR, "b": POOR}, "mr2")
     assert (ranking.best, ranking.ranks) == ("a", {"a": 1, "b": 1, "none": 3})
 
 
 def test_names_stay_text():
-    ranking = rank("truth.json", {"=a|*b*_c\n": POOR})
+    ranking = boxscore.rank("truth.json", {"=a|*b*_c\n": POOR})
     assert ranking.to_markdown().splitlines()[2].startswith(r"| =a\|\*b\*\_c\\n | 1 | 0.")
     assert ranking.to_csv().splitlines()[1] == "\"'=a|*b*_c"
 
@@ -182,7 +181,7 @@ def test_data_frames():
     assert list(result.to_pandas("images", 0.3).itertuples(index=False)) == result.per_image(0.3)
     assert list(result.to_pandas("detections").fate) == [d.fate for d in result.per_detection()]
     assert list(result.to_pandas("slices").images) == [30, 10]
-    assert list(rank("truth.json", [POOR, GOOD]).to_pandas().model) == ["good", "poor"]
+    assert list(boxscore.rank("truth.json", [POOR, GOOD]).to_pandas().model) == ["good", "poor"]
     with pytest.raises(boxscore.InputError, match="no table"):
         result.to_pandas("boxes")
 
