@@ -81,7 +81,8 @@ class Inputs:
         ]
         labelled = _split_for(labels, models) if splits else labels.read(likeliest)
         check_renames(self.subset.rename or {}, [labelled, *models])
-        scenes = [self.join(labelled, model, self._context_of(model)) for model in models]
+        labelled, expanded = self._expanded(labelled, models)
+        scenes = [self._joined(labelled, model, self._context_of(model)) for model in expanded]
         return with_image_attributes(scenes, slicing and slicing.image_attributes, options.encoding)
 
     def _read_detections(self, source: Readable, read_truth: Callable[[], Dataset]) -> Dataset:
@@ -106,17 +107,25 @@ class Inputs:
         return JoinContext(names_start=first)
 
     def join(self, truth: Dataset, detections: Dataset, context: JoinContext) -> Scene:
-        """Rename, join, and take the subset that was asked for."""
+        """Expand, rename, join, and take the subset that was asked for."""
+        truth, [detections] = self._expanded(truth, [detections])
+        return self._joined(truth, detections, context)
+
+    def _expanded(
+        self, truth: Dataset, models: Sequence[Dataset]
+    ) -> tuple[Dataset, Sequence[Dataset]]:
+        if not any(vars(self.labelling).values()):
+            return truth, models
+        from boxscore.api.image_labels import expanded
+
+        renames = self.subset.rename or {}
+        return expanded(truth, models, self.labelling, renames, self.truth.encoding)
+
+    def _joined(self, truth: Dataset, detections: Dataset, context: JoinContext) -> Scene:
         renames, split = self.subset.rename or {}, self.truth.split or ""
         if len(detections.images.splits) > 1 and split in detections.images.splits:
             note = f"Took the {split!r} split of {detections.source}."
             detections = take_split(detections, split).noting(note)
-        if any(vars(self.labelling).values()):
-            from boxscore.api.image_labels import expanded
-
-            truth, detections = expanded(
-                truth, detections, self.labelling, renames, self.truth.encoding
-            )
         context = replace(
             context,
             size_conflict=self.truth.size_conflict,

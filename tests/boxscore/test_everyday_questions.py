@@ -1,5 +1,6 @@
 """Slices, several models and gates, from the command and from Python."""
 
+import builtins
 import csv
 import io
 import json
@@ -194,3 +195,26 @@ def test_of_very_many_classes_the_text_shows_some(labelled, shown):
     assert (len(names) - 1, f"c{labelled}" in names) == (shown, True)
     assert f"Of 300 classes, these are the {shown} with" in str(result)
     assert len(result.to_dict()["per_class"]) == 300
+
+
+def test_the_truth_and_its_side_files_are_read_once(here, monkeypatch):
+    (here / "labels.csv").write_text("ImageID,LabelName,Confidence\nday/1.jpg,c1,0")
+    (here / "tree.json").write_text('{"LabelName": "all", "Subcategory": [{"LabelName": "c1"}]}')
+    (here / "views.csv").write_text("image,view\nday/1.jpg,far")
+    files = {
+        "image_labels": "labels.csv",
+        "hierarchy": "tree.json",
+        "image_attributes": "views.csv",
+    }
+
+    def opened(*models):
+        paths, real_open = [], builtins.open
+        with monkeypatch.context() as patch:
+            patch.setattr(
+                builtins, "open", lambda p, *a, **k: paths.append(p) or real_open(p, *a, **k)
+            )
+            boxscore.rank("truth.json", models, "open-images", by="view", **files)
+        return [paths.count(path) for path in ("truth.json", *files.values())]
+
+    assert opened(GOOD, POOR) == opened(GOOD)
+    assert min(opened(GOOD)) > 0

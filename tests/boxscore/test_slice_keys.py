@@ -16,7 +16,7 @@ def labelled(values=(), names=NAMES):
     for image, name in zip(truth["images"], names, strict=True):
         image["file_name"] = name
     for image, value in zip(truth["images"], values, strict=False):
-        image["v"] = value
+        image |= {} if value is None else {"v": value}
     return truth
 
 
