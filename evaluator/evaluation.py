@@ -224,9 +224,7 @@ class Evaluation:
     def mean_precision(self) -> tuple[Floats, Floats]:
         """101 recalls, and at each the mean over the classes of the precision's envelope."""
         tally = Tally(self.matches)
-        table = best_from_recall(
-            [next(tally.hits())], 1, tally.positives(), COCO_RECALLS, precision
-        )
+        table = best_from_recall([next(tally.hits())], tally.positives(), COCO_RECALLS, precision)
         return COCO_RECALLS, table[0].mean(axis=1)
 
     def operating_points(

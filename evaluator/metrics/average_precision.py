@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from boxscore.core.arrays import Floats, Ints, trapezoid_area
+from boxscore.core.arrays import Floats, Ints, counting_up, firsts_of, trapezoid_area
 from boxscore.evaluator.engine.tally import Hits
 from boxscore.evaluator.options import Interpolation
 
@@ -25,54 +25,59 @@ def coco_precision(hits: Hits) -> Floats:
     return hits.true / (hits.seen + _EPSILON)
 
 
+class RecallGrid:
+    """Where each class's true positives reach each of some recalls, which rise from 0.
+
+    A class with few truths reaches many recalls at once. So values are worked out for each stretch
+    of true positives between two recalls, and only then spread over the recalls.
+
+    Attributes:
+        label: (S,), each stretch's class.
+        stretch: (recalls, classes that have positives): the first stretch that reaches each.
+    """
+
+    def __init__(self, positives: Ints, recalls: Floats) -> None:
+        present = np.flatnonzero(positives)
+        totals, kind = np.unique(positives[present], return_inverse=True)
+        needed = np.ceil(recalls * totals[:, None])
+        # The product is rounded, so go by the very division with which recall is computed.
+        needed -= (needed - 1) / totals[:, None] >= recalls
+        needed += needed / totals[:, None] < recalls
+        before = np.maximum(needed - 1, 0).astype(np.int64)
+        is_new = np.diff(before, prepend=-1) > 0
+        counts = is_new.sum(axis=1)
+        self.label = present.repeat(counts[kind])
+        self._hits_before = before[is_new][counting_up(counts[kind], firsts_of(counts)[kind])]
+        self.stretch = (np.cumsum(is_new, axis=1) - 1).T.take(kind, 1) + firsts_of(counts[kind])
+
+    def first_hits(self, hits: Hits) -> tuple[Ints, Ints]:
+        """The stretches that are reached, and the place among the `hits` of each one's first."""
+        reached = np.flatnonzero(self._hits_before < hits.counts[self.label])
+        return reached, firsts_of(hits.counts)[self.label[reached]] + self._hits_before[reached]
+
+    def best(self, hits: Hits, values: Floats) -> Floats:
+        """(S,): the highest of the hits' `values` in each stretch and after it, or 0."""
+        (reached, firsts), best = self.first_hits(hits), np.zeros(len(self.label))
+        best[reached] = envelope(np.maximum.reduceat(values, firsts), self.label[reached])
+        return best
+
+
 def best_from_recall(
-    settings: Iterable[Hits],
-    count: int,
-    positives: Ints,
-    recalls: Floats,
-    value: Callable[[Hits], Floats],
-    otherwise: float = 0,
+    settings: Iterable[Hits], positives: Ints, recalls: Floats, value: Callable[[Hits], Floats]
 ) -> Floats:
-    """At each recall, the highest `value` among the true positives that reach it.
-
-    The shape is (`count` settings, recalls, classes that have positives). `recalls` rise from 0.
-    """
-    present = np.flatnonzero(positives)
-    column, row, first_hit = _stretches(positives[present], recalls)
-    label, cells = present[column], row * len(present) + column
-    table = np.full((count, len(recalls), len(present)), float(otherwise))
-    for sheet, hits in zip(table, settings, strict=True):
-        reached = np.flatnonzero(first_hit < hits.counts[label])
-        starts = (np.cumsum(hits.counts) - hits.counts)[label[reached]] + first_hit[reached]
-        sheet.reshape(-1)[cells[reached]] = np.maximum.reduceat(value(hits), starts)
-    for place in range(len(recalls) - 2, -1, -1):
-        np.maximum(table[:, place], table[:, place + 1], out=table[:, place])
-    return table
-
-
-def _stretches(positives: Ints, recalls: Floats) -> tuple[Ints, Ints, Ints]:
-    """Cut each class's possible true positives into stretches that reach the same last recall.
-
-    For each stretch: the class, that recall's place, and how many true positives come before.
-    """
-    totals = positives[:, None]
-    needed = np.ceil(recalls * totals)
-    # The product is rounded, so go by the very division with which recall is computed.
-    needed -= (needed - 1) / totals >= recalls
-    needed += needed / totals < recalls
-    before = np.maximum(needed - 1, 0).astype(np.int64)
-    column, row = np.nonzero(np.diff(before, append=-1))
-    return column, row, before[column, row]
+    """(settings, recalls, classes that have positives): the highest `value` from each recall on."""
+    grid = RecallGrid(positives, recalls)
+    return np.array([grid.best(hits, value(hits)) for hits in settings]).take(grid.stretch, axis=1)
 
 
 def precision_samples(
-    settings: Iterable[Hits], count: int, positives: Ints, interpolation: Interpolation
+    settings: Iterable[Hits], positives: Ints, interpolation: Interpolation
 ) -> Floats:
     """Values whose mean is AP, shaped (settings, samples, classes that have positives)."""
     if interpolation == "101-point":
-        return best_from_recall(settings, count, positives, COCO_RECALLS, coco_precision)
+        return best_from_recall(settings, positives, COCO_RECALLS, coco_precision)
     if interpolation in _TENTHS:
-        return best_from_recall(settings, count, positives, _TENTHS[interpolation], precision)
+        return best_from_recall(settings, positives, _TENTHS[interpolation], precision)
     areas = [_AREAS[interpolation](hits, positives)[positives > 0] for hits in settings]
     return np.array(areas)[:, None, :]
 

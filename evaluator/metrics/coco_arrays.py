@@ -1,17 +1,16 @@
 """pycocotools' full arrays, which cost more than the twelve numbers and are built on request."""
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from boxscore.core.arrays import Floats
+from boxscore.core.arrays import Floats, Ints, ratio
 from boxscore.evaluator.engine.matching import Matches
 from boxscore.evaluator.engine.rules import Rules
-from boxscore.evaluator.engine.tally import Hits, Tally
+from boxscore.evaluator.engine.tally import Tally
 from boxscore.evaluator.metrics.average_precision import (
     COCO_RECALLS,
-    best_from_recall,
+    RecallGrid,
     coco_precision,
 )
 from boxscore.evaluator.metrics.summary import BandScores
@@ -25,14 +24,14 @@ class CocoArrays(NamedTuple):
     scores: Floats  # like precision
 
     @staticmethod
-    def blank(rules: Rules, class_count: int, recall_count: int = 101) -> "CocoArrays":
+    def empty(rules: Rules, class_count: int, recall_count: int = 101) -> "CocoArrays":
         rest = class_count, len(rules.bands), max(len(rules.max_dets), 1)
         thresholds = len(rules.iou_thresholds)
         # Stored with bands and caps first, since each of those is filled and read as a whole.
-        precision, scores = np.full(
-            (2, *rest[1:], thresholds, recall_count, class_count), -1.0
+        precision, scores = np.empty(
+            (2, *rest[1:], thresholds, recall_count, class_count)
         ).transpose(0, 3, 4, 5, 1, 2)
-        return CocoArrays(precision, np.full((thresholds, *rest), -1.0), scores)
+        return CocoArrays(precision, np.empty((thresholds, *rest)), scores)
 
     def band_scores(self, rules: Rules, band: int) -> BandScores:
         present = self.recall[0, :, band, -1] > -1
@@ -49,31 +48,34 @@ class CocoArrays(NamedTuple):
         )
 
 
-def _score_of(scores: Floats, hits: Hits) -> Floats:
-    return scores[hits.rows]
-
-
 def coco_arrays(matches: Matches, recalls: Floats = COCO_RECALLS) -> CocoArrays:
     rules, score, starts = matches.selection.rules, matches.detection_score, matches.class_starts
-    arrays = CocoArrays.blank(rules, matches.class_count, len(recalls))
+    arrays = CocoArrays.empty(rules, matches.class_count, len(recalls))
     # A recall of 0 is reached at a class's first detection, whatever became of it.
     best_score = np.where(np.diff(starts) > 0, np.append(score, 0)[starts[:-1]], 0)
-    for band, column in np.ndindex(arrays.recall.shape[2:]):
-        tally = Tally(matches, band, rules.max_dets[column] if rules.max_dets else None)
-        positives, settings, hit_scores = (
-            tally.positives(),
-            list(tally.hits()),
-            score[tally.positions],
-        )
-        present, sample = (
-            np.flatnonzero(positives),
-            partial(best_from_recall, settings, len(settings), positives, recalls),
-        )
-        scores = sample(partial(_score_of, hit_scores), -np.inf)
-        scores[np.isinf(scores)] = 0
-        scores[:, 0] = best_score[present]
-        true = np.array([hits.counts[present] for hits in settings])
-        arrays.precision[:, :, present, band, column] = sample(coco_precision)
-        arrays.scores[:, :, present, band, column] = scores
-        arrays.recall[:, present, band, column] = true / positives[present]
+    longest = int(matches.ranks.max(initial=0)) + 1
+    caps = [min(cap, longest) for cap in rules.max_dets] or [None]  # higher ones are all alike
+    for band in range(len(rules.bands)):
+        positives = Tally(matches, band).positives()
+        grid = RecallGrid(positives, recalls)
+        stretch = np.full((len(recalls), len(positives)), len(grid.label))  # which holds -1
+        stretch[:, positives > 0] = grid.stretch
+        by_cap = {cap: _by_stretch(Tally(matches, band, cap), grid) for cap in set(caps)}
+        for column, (precision, scores, true) in enumerate(map(by_cap.__getitem__, caps)):
+            precision.take(stretch, 1, arrays.precision[..., band, column], mode="clip")
+            scores.take(stretch, 1, arrays.scores[..., band, column], mode="clip")
+            arrays.scores[:, 0, :, band, column] = np.where(positives, best_score, -1)
+            arrays.recall[..., band, column] = np.where(positives, ratio(true, positives), -1)
     return arrays
+
+
+def _by_stretch(tally: Tally, grid: RecallGrid) -> tuple[Floats, Floats, Ints]:
+    """Precision and scores as (thresholds, stretches + 1), and (thresholds, classes) hits."""
+    settings, hit_scores = list(tally.hits()), tally.matches.detection_score[tally.positions]
+    precision, scores = np.zeros((2, len(settings), len(grid.label) + 1))
+    precision[:, -1] = scores[:, -1] = -1
+    for threshold, hits in enumerate(settings):
+        reached, firsts = grid.first_hits(hits)
+        precision[threshold, :-1] = grid.best(hits, coco_precision(hits))
+        scores[threshold, reached] = hit_scores[hits.rows[firsts]]
+    return precision, scores, np.array([hits.counts for hits in settings])

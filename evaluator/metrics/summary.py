@@ -44,9 +44,9 @@ def rows_at_threshold(threshold: float | None, rules: Rules) -> slice:
 
 def band_scores(matches: Matches, band: int) -> BandScores:
     rules, tally = matches.selection.rules, Tally(matches, band)
-    positives, count = tally.positives(), len(rules.iou_thresholds)
+    positives = tally.positives()
     present = positives > 0
-    precision = precision_samples(tally.hits(), count, positives, rules.interpolation)
+    precision = precision_samples(tally.hits(), positives, rules.interpolation)
     caps = rules.max_dets[-1:] if band else rules.max_dets
     true = {cap: tally.true_counts(cap).compress(present, axis=1) for cap in caps}
     return BandScores(present, precision, {cap: n / positives[present] for cap, n in true.items()})
@@ -58,7 +58,7 @@ def first_threshold_ap(tally: Tally) -> Floats:
 
 def class_aps(settings: Sequence[Hits], positives: Ints, rules: Rules) -> Floats:
     scores = np.full(len(positives), np.nan)
-    samples = precision_samples(settings, len(settings), positives, rules.interpolation)
+    samples = precision_samples(settings, positives, rules.interpolation)
     scores[positives > 0] = samples.mean(axis=(0, 1))
     return scores
 

@@ -50,7 +50,9 @@ def run_pycocotools(protocol: Protocol, selection: Selection) -> CocoArrays:
         _refuse_broken_masks(scene)
     labels = range(len(scene.truth.classes))
 
-    arrays = CocoArrays.blank(selection.rules, len(labels))
+    arrays = CocoArrays.empty(selection.rules, len(labels))
+    for array in arrays:
+        array.fill(-1)
     run = partial(_run_class, selection, overlap.name, sigmas)
     outcomes = map_each(run, labels, "pycocotools", least=1)
     for label, outcome in enumerate(outcomes):
