@@ -25,7 +25,7 @@ TIMED = (
 
 def make_files(images):
     """In the working folder: a shape that nothing was tuned on, in every kind of format."""
-    shape = Workload(images, 30, 10, 50, sides=(20, 200), shuffled=True, seed=9)
+    shape = Workload(images, 30, 10, 50, sides=(20, 200), order="shuffled", seed=9)
     ids, image, label, xywh = make_truth(shape)
     names = np.array([f"{n}.jpg" for n in ids])
     classes = {n: f"class{n}" for n in range(1, shape.classes + 1)}

@@ -20,20 +20,21 @@ class Workload:
     sides: tuple[float, float] = (8, 400)
     score_decimals: int | None = None
     polygons: bool = False
-    shuffled: bool = False
+    order: str = "id"  # of the detections: by image "id", "sampled" images, or "shuffled"
     seed: int = 0
 
 
 VAL = Workload(5000, 80, 7.4, 100, polygons=True)
 WORKLOADS = {
     "val": VAL,
+    "sampled": replace(VAL, order="sampled"),
     "tied": replace(VAL, score_decimals=2),
     "many": Workload(1500, 1200, 12, 300),
     "dense": Workload(1500, 1, 150, 300, sides=(14, 60)),
     "small": replace(VAL, images=200),
     "val10": replace(VAL, images=50_000),
     # Workloads that the engine was not tuned on.
-    "shuffled": Workload(8000, 20, 3, 40, shuffled=True, seed=1),
+    "shuffled": Workload(8000, 20, 3, 40, order="shuffled", seed=1),
     "sparse": Workload(100_000, 3, 0.5, 3, seed=2),
     "one-image": Workload(1, 1, 20_000, 20_000, sides=(2, 6), seed=3),
 }
@@ -90,9 +91,10 @@ def make_detections(workload, model=0):
     array = np.column_stack([ids[image], box.astype(np.float32), score.astype(np.float32), label])
     if workload.score_decimals:
         array[:, 1:6] = array[:, 1:6].round(workload.score_decimals)
-    return array[
-        random.permutation(len(array)) if workload.shuffled else np.lexsort((-score, image))
-    ]
+    if workload.order == "shuffled":
+        return array[random.permutation(len(array))]
+    turn = random.permutation(workload.images)[image] if workload.order == "sampled" else image
+    return array[np.lexsort((-score, turn))]
 
 
 def truth_document(workload):

@@ -1,12 +1,11 @@
 """Match a block of images at a time. Images are independent, and a block stays in cache."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from boxscore.core.arrays import Array, Bools, Ints
+from boxscore.core.arrays import Array, Bools, Ints, counting_up, run_starts, spans
 from boxscore.core.objects import Boxes
 from boxscore.core.ordering import order_by, ranks_in_runs, stable_sort
 from boxscore.evaluator.engine.greedy import (
@@ -27,6 +26,8 @@ Rows = slice | Ints
 class Block(NamedTuple):
     truth: Rows
     detection: Rows
+    turns: Ints  # (images,): each one's place in the order of matching
+    first_turn: int
 
 
 class Matched(NamedTuple):
@@ -37,25 +38,42 @@ class Matched(NamedTuple):
     partners: Pairs  # the true positives of the first setting, by their rows
 
 
-def by_image(boxes: Boxes) -> Ints | None:
+def by_image(image: Ints) -> Ints | None:
     """The rows in order of image, or None if they stand so."""
-    is_sorted = not (boxes.image[1:] < boxes.image[:-1]).any()
-    return None if is_sorted else stable_sort(boxes.image.copy())[0]
+    if not (image[1:] < image[:-1]).any():
+        return None
+    starts = np.flatnonzero(run_starts(image))  # an image's rows mostly stand together
+    order = stable_sort(image[starts])[0]
+    return counting_up(np.diff(starts, append=len(image))[order], starts[order])
 
 
-def blocks_of(selection: Selection, detection_order: Ints | None) -> Iterator[Block]:
+def blocks_of(selection: Selection) -> Iterator[Block]:
+    """Images take their turns as their detections stand, so that those need not be gathered."""
     truth, detections = selection.scene.truth.boxes, selection.scene.detected
-    images = np.arange(len(selection.scene.truth.images) + 1)
-    orders = by_image(truth), detection_order
-    starts = [
-        np.searchsorted(b.image, images, sorter=o)
-        for b, o in zip((truth, detections), orders, strict=True)
-    ]
-    marks = np.arange(selection.block_size, len(truth) + len(detections), selection.block_size)
-    cuts = dict.fromkeys(np.searchsorted(starts[0] + starts[1], marks).tolist())
-    for first, last in pairwise([0, *cuts, len(images) - 1]):
-        spans = (slice(side[first], side[last]) for side in starts)
-        yield Block(*(s if o is None else o[s] for s, o in zip(spans, orders, strict=True)))
+    count = len(selection.scene.truth.images)
+    starts = np.flatnonzero(run_starts(detections.image))
+    shown = detections.image[starts]
+    is_shown = np.zeros(count, bool)
+    is_shown[shown] = True
+    if stand_together := len(shown) == is_shown.sum():
+        in_turn = np.append(shown, np.flatnonzero(~is_shown))
+        detection_starts = np.append(starts, np.full(count + 1 - len(starts), len(detections)))
+    else:
+        in_turn, detection_starts = np.arange(count), _starts(detections.image, count)
+    turns = np.empty(count, np.int64)
+    turns[in_turn] = np.arange(count)
+    truth_turns = turns[truth.image]
+    orders = by_image(truth_turns), None if stand_together else by_image(detections.image)
+    sides = _starts(truth_turns, count), detection_starts
+    for first, last in list(spans(np.diff(sides[0] + sides[1]), selection.block_size)) or [(0, 0)]:
+        parts = (slice(side[first], side[last]) for side in sides)
+        rows = [p if order is None else order[p] for p, order in zip(parts, orders, strict=True)]
+        yield Block(rows[0], rows[1], turns, first)
+
+
+def _starts(image: Ints, count: int) -> Ints:
+    """(images + 1,): where each image's objects would start if they were in order."""
+    return np.append(0, np.cumsum(np.bincount(image, minlength=count)))
 
 
 def rank_type(rules: Rules) -> np.dtype[Any]:
@@ -66,7 +84,8 @@ def match_block(selection: Selection, counted: Bools, block: Block) -> Matched:
     """`counted` is (bands, truths)."""
     rules, scene, rule = selection.rules, selection.scene, selection.rules.matching
     classes = len(scene.truth.classes)
-    truth_group, detection_group = _groups(scene.truth.boxes, scene.detected, block, classes)
+    truth_group = _groups(scene.truth.boxes, block.truth, block, classes)
+    detection_group = _groups(scene.detected, block.detection, block, classes)
     order = order_by(detection_group, scene.detected.score[block.detection])
     detection_group, rows = detection_group[order], rows_at(block.detection, order)
     ranks = np.zeros(len(rows), rank_type(rules))
@@ -116,14 +135,13 @@ def _match_in_turns(
     return wins, true, absorbed
 
 
-def _groups(truth: Boxes, detections: Boxes, block: Block, classes: int) -> tuple[Ints, Ints]:
+def _groups(boxes: Boxes, rows: Rows, block: Block, classes: int) -> Ints:
     """One small number for each image and class."""
-    groups = [
-        b.image[rows] * classes + b.label[rows]
-        for b, rows in zip((truth, detections), block, strict=True)
-    ]
-    first = min((int(side[0]) // classes * classes for side in groups if len(side)), default=0)
-    return groups[0] - first, groups[1] - first
+    groups = block.turns.take(boxes.image[rows])
+    groups -= block.first_turn
+    groups *= classes
+    groups += boxes.label[rows]
+    return groups
 
 
 def _thresholds(rules: Rules) -> list[float]:

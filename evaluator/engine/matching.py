@@ -68,16 +68,16 @@ def match(selection: Selection) -> Matches:
     keep_freed_memory()
     rules, truth, detections = selection.rules, selection.scene.truth, selection.scene.detected
     counted = in_bands(truth.boxes.area, rules) & ~selection.is_ignored
-    cap, order = rules.max_dets[-1] if rules.max_dets else 1, by_image(detections)
+    cap = rules.max_dets[-1] if rules.max_dets else 1
     ranks = np.zeros(len(detections), rank_type(rules))
     detection_in_bands = in_bands(detections.area, rules)
-    spans = list(blocks_of(selection, order))
+    spans = list(blocks_of(selection))
     blocks = map_each(partial(match_block, selection, counted), spans, "images", least=1)
     for span, block in zip(spans, blocks, strict=True):
         ranks[span.detection] = block.ranks
 
     detection_in_bands &= ~detections.flagged("excused", "outside")  # they count only if they match
-    rows = order if rules.matching.score_ties == "image" else None
+    rows = by_image(detections.image) if rules.matching.score_ties == "image" else None
     if rules.matching.score_ties == "truth-file":
         rows = stable_sort(np.argsort(truth.images.source_order())[detections.image])[0]
     if ranks.max(initial=0) == cap:
