@@ -198,8 +198,7 @@ def _with_masks_alone(dataset: Dataset) -> Dataset:
     boxes = dataset.boxes
     if boxes.masks or not boxes.polygons:
         return dataset
-    rles = boxes.polygons.rles(dataset.images.sizes[boxes.image])
-    masks = Masks(objects([rle and rle | {"counts": rle["counts"].decode()} for rle in rles]))
+    masks = Masks(objects(boxes.polygons.rles(dataset.images.sizes[boxes.image])))
     return replace(dataset, boxes=replace(boxes, masks=masks, polygons=None))
 
 
