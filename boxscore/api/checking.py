@@ -23,6 +23,8 @@ from boxscore.render.tables import printable, table
 
 @dataclass(frozen=True, repr=False)
 class CheckReport:
+    """What a data set holds, and its faults. It is `ok` if none of those is an error."""
+
     source: str
     images: int
     empty_images: int

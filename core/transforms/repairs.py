@@ -16,6 +16,7 @@ from boxscore.core.shapes.masks import Masks
 from boxscore.core.shapes.polygons import Polygons
 from boxscore.core.shapes.rotated import RotatedBoxes
 from boxscore.core.spelling import spell
+from boxscore.core.transforms.units import with_areas
 
 _ROUNDING = 1e-6  # of a pixel. Some trainers allow no slack, so neither does a repair.
 
@@ -30,14 +31,10 @@ def repaired(dataset: Dataset, *, needs_outlines: bool) -> Dataset:
     lacks_box &= ~(faults.misfit_mask | faults.is_rotated)
     xywh = np.where(lacks_box[:, None], faults.outline_extents, dataset.boxes.xywh)
     boxes = replace(dataset.boxes, xywh=xywh)
-    for mend in (
-        _mended_polygons,
-        _mended_masks,
-        _mended_rotated,
-        _mended_keypoints,
-        _clipped_boxes,
-    ):
+    boxes = _with_areas(boxes, np.flatnonzero(lacks_box & (dataset.boxes.area <= 0)), np.nan)
+    for mend in (_mended_polygons, _mended_masks, _mended_rotated, _mended_keypoints):
         boxes = mend(boxes, faults)
+    boxes = _clipped_boxes(boxes, faults)
 
     is_empty = Faults(replace(dataset, boxes=boxes)).empty_box
     if needs_outlines and faults.has_outlines:
@@ -47,10 +44,10 @@ def repaired(dataset: Dataset, *, needs_outlines: bool) -> Dataset:
     stays = ~(is_empty | is_repeat)
 
     was_outside = faults.box_outside | faults.polygon_outside | faults.rotated_outside
+    had_empty_part = faults.empty_mask | faults.degenerate_polygon
     changes = {
         "Took the box from the outline": stays & lacks_box,
-        "Removed an empty mask or polygon part": stays
-        & (faults.empty_mask | faults.degenerate_polygon),
+        "Removed an empty mask or polygon part": stays & had_empty_part,
         "Clipped to the image": stays & was_outside,
         "Unlabelled keypoints outside the image": stays & faults.keypoint_outside,
         "Dropped as empty or wholly outside": is_empty,
@@ -63,7 +60,8 @@ def repaired(dataset: Dataset, *, needs_outlines: bool) -> Dataset:
     ]
     mended = int((stays & np.logical_or.reduce(list(changes.values()))).sum())
     notes.append(f"Mended {counted(mended, 'object')}, and dropped {(~stays).sum():,}.")
-    return replace(dataset, boxes=boxes.take(stays)).noting(*notes, *_left_undone(faults, stays))
+    notes += _left_undone(faults, stays)
+    return with_areas(replace(dataset, boxes=boxes.take(stays))).noting(*notes)
 
 
 def noting_faults(dataset: Dataset) -> Dataset:
@@ -170,7 +168,7 @@ def _clipped_boxes(boxes: Boxes, faults: Faults) -> Boxes:
     return _with_areas(replace(boxes, xywh=xywh), rows, boxes.area[rows] * share)
 
 
-def _with_areas(boxes: Boxes, rows: Ints, areas: Floats) -> Boxes:
+def _with_areas(boxes: Boxes, rows: Ints, areas: Floats | float) -> Boxes:
     if "area" not in boxes.columns:
         return boxes
     column = boxes.columns["area"].copy()

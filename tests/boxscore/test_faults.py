@@ -33,9 +33,9 @@ CASES = {
     "box wholly outside": ([{"bbox": [110, 0, 5, 5]}], {"boxes outside the image": "error"}, []),
     "empty box": ([{"bbox": [5, 5, 0, 9]}], {"empty boxes": "error"}, []),
     "empty box with an outline": (
-        [{"bbox": [0, 0, 0, 0], "segmentation": [SQUARE]}],
+        [{"bbox": [0, 0, 0, 0], "area": 0, "segmentation": [SQUARE]}],
         {"empty boxes": "error", "boxes that disagree with their mask": "warning"},
-        [BOX],
+        [BOX | {"area": 400}],
     ),
     "flat rotated box": ([{"obb": [20, 20, 10, 0, 0.5]}], {"empty boxes": "error"}, []),
     "empty mask": ([BOX | {"segmentation": block(0, 0, 0, 0)}], {"empty masks": "error"}, []),

@@ -41,6 +41,12 @@ def test_a_trainer_gets_the_confident_ones_without_scores(to, shape, row):
     assert "Kept 1 of 2 detections" in " ".join(notes)
 
 
+def test_pre_labels_keep_their_scores():
+    make({"gt.json": coco(), "dt.json": results(BOX | {"score": 0.9}, BOX | {"score": 0.1})})
+    boxscore.convert("dt.json", "out", "labelme", like="gt.json", min_score=0.5)
+    assert [shape["score"] for shape in load("out/1.json")["shapes"]] == [0.9]
+
+
 def test_masks_become_truth_with_their_own_areas():
     make({"dt.json": coco(BOX | {"segmentation": block(10, 10, 20, 5), "score": 0.9})})
     boxscore.convert("dt.json", "out.json", min_score=0.5)

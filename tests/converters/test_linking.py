@@ -87,6 +87,17 @@ def test_links_of_a_linked_set_lead_to_the_originals():
     assert boxes("again") == boxes("in/coco.json")
 
 
+def test_own_output_is_read_without_a_note():
+    convert(link_images=True)
+    assert boxscore.read("out").notes == ()
+
+
+def test_pictures_in_an_archive_are_copied(cli):
+    notes = cli("convert", shutil.make_archive("set", "zip", "in"), "-o", "out", "--link-images")
+    assert "Copied the pictures of an archive" in notes.stderr
+    assert are_links() == [False] * 3
+
+
 def test_refusals():
     assert_mentions(refusal(convert, "coco", "a.json", link_images=True), "--link-images", "folder")
     assert "not both" in refusal(convert, link_images=True, copy_images=True)

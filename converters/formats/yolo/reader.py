@@ -122,10 +122,10 @@ def read(source: Source, options: ReadOptions) -> Dataset:
     dataset = dataset_of(rows, images, names, source.path, locate, options, tree.unused_settings())
     dataset = with_pose_settings(dataset, tree.settings)
     tables = (child_named(folder, SIZE_TABLE) for folder in tree.nearby_folders())
-    needs_sizes = not dataset.images.pictures or MASK_AREAS in tree.settings
-    if needs_sizes and (table := next(filter(None, tables), None)):
-        dataset = fill_sizes(dataset, table, options.encoding, [entry.path for entry in entries])
+    if table := next(filter(None, tables), None):
         tree.files.append(table)
+    if table and (not dataset.images.pictures or MASK_AREAS in tree.settings):
+        dataset = fill_sizes(dataset, table, options.encoding, [entry.path for entry in entries])
     dataset = as_first_given(dataset, tree.settings) if dataset.boxes.scored else dataset
     of_splits = (entry.label for group in tree.splits.values() for entry in group)
     files = [*tree.files, *filter(None, of_splits if options.split else paths)]

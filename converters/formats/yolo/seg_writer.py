@@ -6,18 +6,18 @@ from collections.abc import Mapping
 import numpy as np
 
 from boxscore.converters.formats.destination import Destination
+from boxscore.converters.formats.mask_sizes import refuse_misfit_masks
 from boxscore.converters.formats.yolo import writer
 from boxscore.converters.formats.yolo.cells import Cells, leave_range
 from boxscore.converters.formats.yolo.detection_settings import MASK_AREAS
 from boxscore.core.arrays import Floats
 from boxscore.core.dataset import Dataset
-from boxscore.core.errors import refuse_rows
 from boxscore.core.objects import Boxes
 from boxscore.core.shapes.boxes import from_xywh
 from boxscore.core.shapes.masks import Masks
 from boxscore.core.shapes.outlines import bridged, traced, united
 from boxscore.core.shapes.polygons import Polygons
-from boxscore.core.transforms.units import are_bare_outlines, mask_sizes
+from boxscore.core.transforms.units import are_bare_outlines
 
 _BOXED = "Wrote the box as the polygon of {} with no outline."
 _EMPTY = "Wrote a line across the box as the polygon of {} with an empty mask."
@@ -32,7 +32,7 @@ def write(splits: Mapping[str, Dataset], destination: Destination) -> list[str]:
 
 
 def _cells(dataset: Dataset, units: Floats) -> Cells:
-    _refuse_misfits(dataset)
+    refuse_misfit_masks(dataset)
     rings, notes = _rings(dataset.boxes, np.full_like(units, np.nan) if dataset.relative else units)
     counts = np.fromiter(map(len, rings), np.int64, len(rings))
     points, starts = np.concatenate(rings), np.cumsum(counts) - counts
@@ -40,20 +40,6 @@ def _cells(dataset: Dataset, units: Floats) -> Cells:
     notes[_MOVED] = (np.abs(extents - from_xywh(dataset.boxes.xywh, "xyxy")) > 1).any(axis=1).sum()
     is_outside = leave_range(extents / np.tile(units, 2))
     return Cells((points / units.repeat(counts, axis=0)).ravel(), 2 * counts, is_outside, notes)
-
-
-def _refuse_misfits(dataset: Dataset) -> None:
-    boxes, names = dataset.boxes, dataset.images.names
-    if boxes.masks is None:
-        return
-    drawn, sizes = mask_sizes(boxes.masks), dataset.images.sizes[boxes.image]
-    refuse_rows(
-        boxes.masks.present & (drawn != sizes).any(axis=1),
-        lambda row: "{}: a mask of {} is {:g}x{:g}, but the image is {:g}x{:g}.".format(
-            dataset.source, names[boxes.image[row]], *drawn[row], *sizes[row]
-        ),
-        "Resize the mask to its image.",
-    )
 
 
 def _rings(boxes: Boxes, sizes: Floats) -> tuple[list[Floats], Counter[str]]:
