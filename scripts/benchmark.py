@@ -13,7 +13,8 @@ import tempfile
 from pathlib import Path
 
 from measuring import Entry, last_line, program, race
-from workloads import evaluation_files, label_files
+from shape_workloads import polygon_files, shape_files
+from workloads import WORKLOADS, evaluation_files, label_files
 
 FAST_PEERS = ["ultrafast", "hotcoco"]
 SLOW_PEERS = ["vernier", "faster-coco-eval", "pycocotools"]
@@ -29,8 +30,8 @@ def _eval(name, *arguments):
     return Entry(name, command, lambda output: list(last_line(output)["metrics"].values()))
 
 
-def _from_files(tool, truth, detections):
-    return Entry(tool, [*CONTESTANTS, "files", tool, truth, detections], _answer)
+def _from_files(tool, *arguments):
+    return Entry(tool, [*CONTESTANTS, "files", tool, *arguments], _answer)
 
 
 def _from_arrays(tool, folder, agrees=True):
@@ -43,7 +44,7 @@ def _chosen(names, options):
 
 
 def arrays(options):
-    names = ["val", "tied", "many", "dense", "shuffled", "sparse", "one-image", "val10"]
+    names = [name for name in WORKLOADS if name != "small"]
     for name in _chosen(names, options):
         folder = evaluation_files(options.data, name)
         entries = [_from_arrays(tool, folder) for tool in ["boxscore", *FAST_PEERS]]
@@ -60,7 +61,9 @@ def arrays(options):
 
 
 def files(options):
-    for name in _chosen(["val", "untidy", "tied", "many", "dense", "small", "val10"], options):
+    for name in _chosen(
+        ["val", "sampled", "untidy", "tied", "many", "dense", "small", "val10"], options
+    ):
         folder = evaluation_files(options.data, "val" if name == "untidy" else name)
         paths = (
             folder / "truth.json",
@@ -72,6 +75,51 @@ def files(options):
         if name == "small":
             entries.append(Entry("import numpy", [sys.executable, "-c", "import numpy"]))
         race(f"JSON files to printed metrics, whole process: {name}", entries, options.rounds)
+
+
+def shapes(options):
+    iou_types = {"masks": "segm", "keypoints": "keypoints", "rotated": "rotated"}
+    for name in _chosen([*iou_types, "bitmaps", "lvis"], options):
+        folder = shape_files(options.data, name)
+        paths = folder / "truth.json", folder / "found.json"
+        tools = ["hotcoco"] if options.fast_peers or name == "rotated" else FAST_PEERS
+        if name == "lvis":
+            entries = [_from_arrays(tool, folder) for tool in ["boxscore", *tools]]
+        elif name == "bitmaps":
+            entries = [
+                Entry(tool, [*CONTESTANTS, name, tool, *paths], _answer, times_itself=True)
+                for tool in ["boxscore", *tools]
+            ]
+        else:
+            theirs = "obb" if name == "rotated" else iou_types[name]
+            entries = [_eval("boxscore", *paths, "--iou-type", iou_types[name])]
+            entries += [_from_files(tool, *paths, theirs) for tool in tools]
+        race(f"Shapes to metrics: {name}", entries, options.rounds)
+
+
+def polygons(options):
+    """supervision is left out: it draws every mask at full size, and runs out of memory."""
+    folder, output = polygon_files(options.data), options.data / "converted"
+
+    def objects(_):
+        if labels := list(output.glob("labels/**/*.txt")) + list(output.glob("train/**/*.txt")):
+            return [len({path.name for path in labels if path.stat().st_size})]
+        annotations = json.loads(next(output.glob("*.json")).read_bytes())["annotations"]
+        return [len(annotations)]
+
+    for target, source, written, tools in (
+        ("yolo-seg", "coco/instances_train.json", output, ["ultralytics", "labelformat"]),
+        ("coco", "yolo", output / "instances.json", ["labelformat"]),
+    ):
+        ours = [program("boxscore"), "convert", folder / source, "--to", target, "-o", written]
+        commands = {
+            tool: [*CONTESTANTS, "polygons", tool, target, folder, output] for tool in tools
+        }
+        entries = [
+            Entry(tool, command, objects, output=output)
+            for tool, command in {"boxscore": ours, **commands}.items()
+        ]
+        race(f"20,000 images of polygons to {target}, whole process", entries, options.rounds)
 
 
 def voc2007(options):
@@ -148,7 +196,8 @@ def commands(options):
 
 
 def main():
-    suites = {suite.__name__: suite for suite in (arrays, files, voc2007, convert, commands)}
+    every = arrays, files, shapes, voc2007, convert, polygons, commands
+    suites = {suite.__name__: suite for suite in every}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )

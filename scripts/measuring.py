@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -31,6 +32,7 @@ class Entry:
     command: list
     answer: Callable | None = None  # from its output to numbers that all entries must share
     times_itself: bool = False
+    output: Path | None = None  # a folder that is cleared away before each run
     seconds: list = field(default_factory=list)
 
     @property
@@ -38,6 +40,8 @@ class Entry:
         return statistics.median(self.seconds)
 
     def run(self, watch=None):
+        if self.output:
+            shutil.rmtree(self.output, ignore_errors=True)
         with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
             began = time.perf_counter()
             process = subprocess.Popen(list(map(str, self.command)), stdout=out, stderr=err)

@@ -8,6 +8,7 @@ from pycocotools import mask as coco_mask
 from workloads import (
     SIZE,
     Workload,
+    grey_picture,
     made_once,
     make_detections,
     result_records,
@@ -111,5 +112,33 @@ def shape_files(root: Path, name: str) -> Path:
             _ADD_SHAPES[name](random, document["annotations"], detections)
             (folder / "found.json").write_text(json.dumps(detections))
         (folder / "truth.json").write_text(json.dumps(document))
+
+    return made_once(folder, write)
+
+
+def polygon_files(root: Path, count: int = 20_000) -> Path:
+    """The same polygons in coco/ and in yolo/, about 7 an image. A tenth have two parts in COCO."""
+    folder, workload = root / f"polygons{count}", Workload(count, 20, 7, 0, sides=(12, 400))
+
+    def write():
+        random, document = np.random.default_rng(300), truth_document(workload)
+        rows, picture = {image["id"]: [] for image in document["images"]}, grey_picture()
+        for truth in document["annotations"]:
+            x, y, width, height = truth["bbox"]
+            halves = [(x + width * shift, y, width * 0.4, height) for shift in (0, 0.6)]
+            boxes = halves if random.random() < 0.1 else [truth["bbox"]]
+            parts = [outline(random, box, random.integers(8, 41)) for box in boxes]
+            truth.update(segmentation=parts, iscrowd=0)
+            fractions = (np.concatenate(parts).reshape(-1, 2) / SIZE).ravel().tolist()
+            cells = [str(truth["category_id"] - 1), *(f"{value:.6f}" for value in fractions)]
+            rows[truth["image_id"]].append(" ".join(cells) + "\n")
+        for part in ("coco", "yolo/images", "yolo/labels"):
+            (folder / part).mkdir(parents=True, exist_ok=True)
+        (folder / "coco/instances_train.json").write_text(json.dumps(document))
+        for id_, lines in rows.items():
+            (folder / f"yolo/labels/{id_:012d}.txt").write_text("".join(lines))
+            (folder / f"yolo/images/{id_:012d}.jpg").write_bytes(picture)
+        names = "".join(f"  {c['id'] - 1}: {c['name']}\n" for c in document["categories"])
+        (folder / "yolo/data.yaml").write_text(f"path: .\ntrain: images\nnames:\n{names}")
 
     return made_once(folder, write)

@@ -87,7 +87,12 @@ def make_files(images):
             }
         )
         odgt.append(
-            json.dumps({"ID": name, "gtboxes": [{"tag": "person", "fbox": box} for _, *box in own]})
+            json.dumps(
+                {
+                    "ID": name,
+                    "gtboxes": [{"tag": "person", "fbox": box} for box in xywh[rows].tolist()],
+                }
+            )
         )
         keras.append(" ".join([name, *("{1},{2},{3},{4},0".format(*b) for b in own)]))
     Path("cvat.xml").write_text(f"<annotations>{''.join(cvat)}</annotations>")

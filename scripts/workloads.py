@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+_MOST_RECORDS = 10_000_000  # more are kept only as an array
 SIZE = np.array([640, 480])
 
 
@@ -33,6 +34,7 @@ WORKLOADS = {
     "dense": Workload(1500, 1, 150, 300, sides=(14, 60)),
     "small": replace(VAL, images=200),
     "val10": replace(VAL, images=50_000),
+    "objects365": Workload(80_000, 365, 15, 300),
     # Workloads that the engine was not tuned on.
     "shuffled": Workload(8000, 20, 3, 40, order="shuffled", seed=1),
     "sparse": Workload(100_000, 3, 0.5, 3, seed=2),
@@ -150,6 +152,8 @@ def evaluation_files(root: Path, name: str) -> Path:
         array = make_detections(workload)
         np.save(folder / "found.npy", array)
         (folder / "truth.json").write_text(json.dumps(truth_document(workload)))
+        if len(array) > _MOST_RECORDS:
+            return
         results = result_records(array)
         (folder / "found.json").write_text(json.dumps(results))
         if name == "val":
@@ -175,14 +179,19 @@ _ANNOTATION = (
 )
 
 
+def grey_picture():
+    picture = io.BytesIO()
+    Image.new("RGB", SIZE.tolist(), "grey").save(picture, "JPEG")
+    return picture.getvalue()
+
+
 def label_files(root: Path, count: int = 20_000) -> Path:
     """A folder with voc/Annotations, and yolo/ with pictures, about 7 boxes a file."""
     folder = root / f"labels{count}"
 
     def write():
         _, image, labels, boxes = make_truth(Workload(count, 20, 7, 0))
-        picture = io.BytesIO()
-        Image.new("RGB", SIZE.tolist(), "grey").save(picture, "JPEG")
+        picture = grey_picture()
         for part in ("voc/Annotations", "yolo/images", "yolo/labels"):
             (folder / part).mkdir(parents=True, exist_ok=True)
         corners = np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]]).round().astype(int).clip(1)
@@ -197,7 +206,7 @@ def label_files(root: Path, count: int = 20_000) -> Path:
             )
             (folder / f"voc/Annotations/{stem}.xml").write_text(_ANNOTATION.format(stem, objects))
             (folder / f"yolo/labels/{stem}.txt").write_text("".join(lines))
-            (folder / f"yolo/images/{stem}.jpg").write_bytes(picture.getvalue())
+            (folder / f"yolo/images/{stem}.jpg").write_bytes(picture)
         names = ", ".join(f"class{n}" for n in range(1, 21))
         for place in ("yolo", "yolo/labels"):  # hotcoco wants it among the labels
             (folder / place / "data.yaml").write_text(f"train: images\nnc: 20\nnames: [{names}]\n")
