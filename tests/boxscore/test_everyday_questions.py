@@ -199,7 +199,9 @@ def test_of_very_many_classes_the_text_shows_some(labelled, shown):
 
 def test_the_truth_and_its_side_files_are_read_once(here, monkeypatch):
     (here / "labels.csv").write_text("ImageID,LabelName,Confidence\nday/1.jpg,c1,0")
-    (here / "tree.json").write_text('{"LabelName": "all", "Subcategory": [{"LabelName": "c1"}]}')
+    (here / "tree.json").write_text(
+        '{"LabelName": "all", "Subcategory": [{"LabelName": "c1"}, {"LabelName": "c2"}]}'
+    )
     (here / "views.csv").write_text("image,view\nday/1.jpg,far")
     files = {
         "image_labels": "labels.csv",
