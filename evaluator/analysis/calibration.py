@@ -20,14 +20,17 @@ class Calibration:
     expected_error: float  # the mean over detections of |precision - mean score| in their bin
 
 
-def calibration(outcomes: Outcomes, bins: int = 10) -> Calibration:
-    is_scored = outcomes.status != IGNORED
-    score = outcomes.matches.detection_score
+def calibration(outcomes: Outcomes, bins: int = 10, label: int | None = None) -> Calibration:
+    """Of all the detections, or of one class's."""
+    matches = outcomes.matches
+    chosen = slice(None) if label is None else slice(*matches.class_starts[label : label + 2])
+    status, score = outcomes.status[chosen], matches.detection_score[chosen]
+    is_scored = status != IGNORED
     is_scored &= bool(((score >= 0) & (score <= 1)).all())
     edges = np.arange(bins + 1) / bins
     place = np.searchsorted(edges[1:-1], score[is_scored], "right")
     count = np.bincount(place, minlength=bins)
     total = np.bincount(place, score[is_scored], bins)
-    true = np.bincount(place, outcomes.status[is_scored] == TRUE, bins)
+    true = np.bincount(place, status[is_scored] == TRUE, bins)
     error = ratio(np.abs(true - total).sum(), count.sum())
     return Calibration(edges, count, ratio(total, count), ratio(true, count), float(error))

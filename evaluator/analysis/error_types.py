@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from boxscore.core.arrays import Bools, Ints, run_starts
+from boxscore.core.arrays import Bools, Floats, Ints, run_starts
 from boxscore.core.ordering import order_by
 from boxscore.evaluator.analysis.outcomes import (
     CLASS,
@@ -15,7 +15,7 @@ from boxscore.evaluator.analysis.outcomes import (
     Outcomes,
 )
 from boxscore.evaluator.engine.tally import Hits, Tally
-from boxscore.evaluator.metrics.summary import class_aps
+from boxscore.evaluator.metrics.summary import class_aps, mean_of_defined
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,33 @@ class ErrorBreakdown:
     errors: dict[str, ErrorType]
 
 
+@dataclass(frozen=True, eq=False)
+class ClassErrors:
+    """Each array is (classes,). A false positive counts under the class that it was given."""
+
+    iou: float
+    aps: Floats
+    counts: dict[str, Ints]  # by kind
+    mended_aps: dict[str, Floats]
+
+    def breakdown(self, label: int | None = None) -> ErrorBreakdown:
+        """Of all the classes, or of one."""
+        chosen = slice(None) if label is None else slice(label, label + 1)
+        base = mean_of_defined(self.aps[chosen])
+        errors = {
+            kind: ErrorType(
+                int(self.counts[kind][chosen].sum()), mean_of_defined(aps[chosen]) - base
+            )
+            for kind, aps in self.mended_aps.items()
+        }
+        return ErrorBreakdown(self.iou, base, errors)
+
+
 def error_breakdown(outcomes: Outcomes) -> ErrorBreakdown:
+    return class_errors(outcomes).breakdown()
+
+
+def class_errors(outcomes: Outcomes) -> ClassErrors:
     """Mending deletes a false positive, or turns it into a hit on a truth that nothing found."""
     matches, (kind_of, about, _) = outcomes.matches, outcomes.verdicts
     truth_label = matches.selection.scene.truth.boxes.label
@@ -45,31 +71,28 @@ def error_breakdown(outcomes: Outcomes) -> ErrorBreakdown:
     mendable = near[run_starts(about[near])]  # the best of them for each truth
     missed[about[near]] = False
 
-    base = _mean_ap(outcomes, is_scored, is_true, matches.detection_label, positives)
-    errors = {}
+    def by_class(labels: Ints) -> Ints:
+        return np.bincount(labels, minlength=len(positives))
+
+    counts, aps = {}, {}
     for kind in range(CLASS, len(KINDS)):
         mended = mendable[kind_of[mendable] == kind]
-        kept, true, label = (
-            is_scored & (kind_of != kind),
-            is_true.copy(),
-            outcomes.matches.detection_label.copy(),
-        )
+        kept, true = is_scored & (kind_of != kind), is_true.copy()
+        label = matches.detection_label.copy()
         kept[mended], true[mended], label[mended] = True, True, truth_label[about[mended]]
-        gain = _mean_ap(outcomes, kept, true, label, positives) - base
-        errors[KINDS[kind]] = ErrorType(int((kind_of == kind).sum()), gain)
-    fewer = positives - np.bincount(truth_label[missed], minlength=len(positives))
+        counts[KINDS[kind]] = by_class(matches.detection_label[kind_of == kind])
+        aps[KINDS[kind]] = _aps(outcomes, kept, true, label, positives)
+    counts["missed"] = by_class(truth_label[missed])
+    fewer = positives - counts["missed"]
+    aps["missed"] = _aps(outcomes, is_scored, is_true, matches.detection_label, fewer)
     # As in TIDE, a class left without truths stays in the mean, at 0, only if it has detections.
-    has_detections = np.bincount(matches.detection_label[is_scored], minlength=len(positives)) > 0
-    classes = int(((fewer > 0) | ((positives > 0) & has_detections)).sum())
-    gain = _mean_ap(outcomes, is_scored, is_true, matches.detection_label, fewer, classes) - base
-    errors["missed"] = ErrorType(int(missed.sum()), gain)
-    return ErrorBreakdown(outcomes.iou, base, errors)
+    has_detections = by_class(matches.detection_label[is_scored]) > 0
+    aps["missed"][(fewer == 0) & (positives > 0) & has_detections] = 0
+    base = _aps(outcomes, is_scored, is_true, matches.detection_label, positives)
+    return ClassErrors(outcomes.iou, base, counts, aps)
 
 
-def _mean_ap(
-    outcomes: Outcomes, kept: Bools, is_true: Bools, label: Ints, positives: Ints, classes: int = 0
-) -> float:
-    """The mean is over `classes`, by default those that have positives."""
+def _aps(outcomes: Outcomes, kept: Bools, is_true: Bools, label: Ints, positives: Ints) -> Floats:
     rows = np.flatnonzero(kept)
     if (label != outcomes.matches.detection_label).any():
         rows = rows[order_by(label[rows], outcomes.matches.detection_score[rows])]
@@ -78,6 +101,4 @@ def _mean_ap(
     counts = np.bincount(label[position], minlength=len(positives))
     seen = position + 1 - (np.cumsum(sizes) - sizes)[label[position]]
     hits = Hits(position, seen, counts, sizes)
-    aps = class_aps([hits], positives, outcomes.matches.selection.rules)
-    classes = classes or int((positives > 0).sum())
-    return float(np.nansum(aps) / classes) if classes else np.nan
+    return class_aps([hits], positives, outcomes.matches.selection.rules)

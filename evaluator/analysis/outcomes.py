@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from boxscore.core.arrays import Array, Bools, Floats, Ints, run_starts
-from boxscore.core.objects import Boxes
 from boxscore.core.ordering import order_by
 from boxscore.evaluator.engine.matching import Matches
 from boxscore.evaluator.engine.tally import FALSE, IGNORED, TRUE, Tally
@@ -24,13 +23,6 @@ class Verdicts(NamedTuple):
     kind: Array  # an index into KINDS
     truth: Ints  # the truth that the outcome is about, or -1
     overlap: Floats
-
-
-class ObjectsByOutcome(NamedTuple):
-    truth: Boxes  # those that were matched
-    hit: Boxes
-    miss: Boxes
-    false: Boxes
 
 
 class ImageCounts(NamedTuple):
@@ -69,12 +61,16 @@ class Outcomes:
         )
         return Pairs(rows[pairs.truth], false[pairs.detection], pairs.overlap)
 
+    @cached_property
+    def found_scores(self) -> Floats:
+        """(truths,): the score of the detection that matched each, or NaN."""
+        scores, partners = np.full(len(self.counted), np.nan), self.matches.partners
+        np.fmax.at(scores, partners.truth, self.matches.detection_score[partners.detection])
+        return scores
+
     def matched_truths(self, score_threshold: float = -np.inf) -> Bools:
         """The truths that a detection with at least that score matched."""
-        is_matched = np.zeros(len(self.counted), bool)
-        is_kept = self.matches.detection_score[self.matches.partners.detection] >= score_threshold
-        is_matched[self.matches.partners.truth[is_kept]] = True
-        return is_matched
+        return self.found_scores >= score_threshold
 
     @cached_property
     def verdicts(self) -> Verdicts:
@@ -100,19 +96,6 @@ class Outcomes:
         assign(LOCALISATION, same_class.take(same_class.overlap < self.iou))
         assign(CORRECT, self.matches.partners)
         return Verdicts(kind_of, truth, overlap)
-
-    def objects_at(self, score_threshold: float) -> ObjectsByOutcome:
-        scene, rows = self.matches.selection.scene, self.matches.rows
-        is_kept, is_matched = (
-            self.matches.detection_score >= score_threshold,
-            self.matched_truths(score_threshold),
-        )
-        return ObjectsByOutcome(
-            scene.truth.boxes.take(is_matched),
-            scene.detected.take(rows[is_kept & (self.status == TRUE)]),
-            scene.truth.boxes.take(self.counted & ~is_matched),
-            scene.detected.take(rows[is_kept & (self.status == FALSE)]),
-        )
 
     def image_counts(self, score_threshold: float) -> ImageCounts:
         truth = self.matches.selection.scene.truth

@@ -33,7 +33,7 @@ class Curve:
 
     @property
     def precision(self) -> Floats:
-        return self.true / (self.true + self.false)
+        return ratio(self.true, self.true + self.false)
 
     @property
     def recall(self) -> Floats:
@@ -54,6 +54,14 @@ class Curve:
         """True and false positives among the detections with at least these scores."""
         points = np.searchsorted(-self.score, -np.asarray(thresholds), "right")
         return np.append(0, self.true)[points], np.append(0, self.false)[points]
+
+    def miss_rates_within(self, fppi: Floats) -> Floats:
+        """For each of these FPPIs, the miss rate of the last point that is within it."""
+        return np.append(1, self.miss_rate)[np.searchsorted(self.fppi, fppi, "right")]
+
+    def at(self, thresholds: Floats) -> "Curve":
+        """The same curve with a point at each of these falling thresholds instead."""
+        return Curve(thresholds, *self.counts_at(thresholds), self.positives, self.image_count)
 
 
 def class_curves(matches: Matches) -> list[Curve]:

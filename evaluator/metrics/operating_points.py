@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from boxscore.core.arrays import Bools, ratio
+from boxscore.core.arrays import Bools, Ints, ratio
 from boxscore.core.errors import InputError
 from boxscore.evaluator.conditions import Condition
 from boxscore.evaluator.metrics.curves import Curve, f_score
@@ -99,16 +99,22 @@ def _best_macro(curves: Sequence[Curve], beta: float) -> Average | None:
     return macro_at(curves, -thresholds[np.argmax(totals >= totals.max() - 1e-12)], beta)
 
 
-def _point_under(curve: Curve, demands: Sequence[Condition], beta: float) -> Point | None:
-    """Of the thresholds that meet the demands, the one that is best at what they leave free."""
-    met: Bools = np.ones(len(curve.score), bool)
+def places_under(curve: Curve, demands: Sequence[Condition]) -> Ints:
+    """Of the points that meet the demands, the one that is best at what they leave free, or -1.
+
+    A demand's bound may be a (B, 1) column, which gives (B,) places.
+    """
+    met: Bools = (curve.true + curve.false > 0) & (curve.positives > 0)
     for demand in demands:
-        met &= demand.holds(getattr(curve, demand.key))
-    if not (curve.positives and met.any()):
-        return None
+        met = met & demand.holds(getattr(curve, demand.key))
     is_recall_fixed = all(demand.key in ("recall", "miss_rate") for demand in demands)
     goal = curve.precision if is_recall_fixed else curve.recall
-    return point_at(curve, curve.score[np.where(met, goal, -1).argmax()], beta)
+    return np.where(met.any(axis=-1), np.where(met, goal, -1).argmax(axis=-1), -1)
+
+
+def _point_under(curve: Curve, demands: Sequence[Condition], beta: float) -> Point | None:
+    place = int(places_under(curve, demands)) if len(curve.score) else -1
+    return None if place < 0 else point_at(curve, curve.score[place], beta)
 
 
 def _parse_demands(demand: str) -> list[Condition]:
@@ -116,6 +122,11 @@ def _parse_demands(demand: str) -> list[Condition]:
     if not all(demand.key in _DEMANDS for demand in demands):
         raise InputError(f"A demand is on {', '.join(_DEMANDS)}, such as 'precision>=0.9'.")
     return demands
+
+
+def check_point(threshold: float, beta: float) -> None:
+    if not (0 < beta < 1e6 and np.isfinite(threshold)):
+        raise InputError("Beta must be above 0, and the score threshold a number.")
 
 
 def operating_points(
@@ -126,8 +137,7 @@ def operating_points(
     beta: float,
     demand: str | None,
 ) -> OperatingPoints:
-    if not (0 < beta < 1e6 and np.isfinite(threshold)):
-        raise InputError("Beta must be above 0, and the score threshold a number.")
+    check_point(threshold, beta)
     listed, under_demand = list(curves.values()), None
     if demand:
         demands = _parse_demands(demand)

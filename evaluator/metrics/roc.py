@@ -27,6 +27,11 @@ class Roc:
     fpr_at_threshold: float
     accuracy: float
 
+    def rates_at(self, thresholds: Floats) -> tuple[Floats, Floats]:
+        """FPR and TPR where an image is called positive from each of these scores up."""
+        points = np.searchsorted(-self.score, -thresholds, "right") - 1
+        return self.fpr[points], self.tpr[points]
+
 
 def class_rocs(
     matches: Matches, threshold: float, verified: tuple[Ints, Ints] | None = None
