@@ -5,6 +5,7 @@ import click
 from boxscore.cli import options
 from boxscore.cli.console import say, say_notes, show_json
 from boxscore.cli.options import PATH, flags, option
+from boxscore.converters.formats.coco.packing import prefetched
 from boxscore.evaluator.options import OverlapOptions
 
 
@@ -20,13 +21,24 @@ from boxscore.evaluator.options import OverlapOptions
     option("--title", "The page's heading.", "TEXT"),
     option(
         "--score-threshold",
-        "For counts and pictures; by default the one with the best F.",
+        "The one at which the page starts; by default that with the best F.",
         "T",
         type=float,
     ),
     option("--beta", "The beta of F-beta.", "B", type=float, default=1.0),
+    option("--link-images", "Refer to all the pictures where they lie, and embed none."),
+    option(
+        "--resamples",
+        "Of the images, for the intervals on each model's change from the first.",
+        "N",
+        type=int,
+        default=1000,
+        show_default=True,
+    ),
+    options.SEED,
 )
 @options.rules
+@options.slices
 @options.inputs
 def command(
     truth: str, detections: tuple[str, ...], output: str, as_json: bool, **given: Any
@@ -37,10 +49,13 @@ def command(
     Examples:
       boxscore report VOC2007 results/ -o report.html
       boxscore report val.json old.json new.json --images val/ -o report.html
+      boxscore report val.json new.json --by folder --link-images -o report.html
     """
+    first = prefetched(detections[0], given["encoding"], given["iou_type"])
+
     from boxscore.report.page import write_report
 
-    results = write_report(truth, detections, output, **given)
+    results = write_report(truth, [first, *detections[1:]], output, **given)
     say_notes(dict.fromkeys(note for result in results.values() for note in result.notes))
     if as_json:
         show_json({"report": output, "models": {n: r.to_dict() for n, r in results.items()}})

@@ -8,7 +8,7 @@ from boxscore.core.arrays import Ints, ratio
 from boxscore.evaluator.analysis.confusion import Confusion
 from boxscore.render.style import BLUE, GREEN, GREY, INK, VERMILION
 from boxscore.render.tables import number
-from boxscore.report.canvas import legend_beside, new_axes, short, unit_axes
+from boxscore.report.canvas import legend_beside, new_axes, short_names, unit_axes
 from boxscore.report.model import Model
 
 _MOST_CONFUSED = 20
@@ -40,7 +40,7 @@ def ladder(model: Model) -> Axes:
             bars.append((totals[place], 0, step.mAP, BLUE, number(step.mAP)))
     names, starts, ends, colours, texts = (list(column) for column in zip(*bars, strict=True))
     starts, ends = np.nan_to_num([starts, ends])
-    axes = new_axes("mAP", size=(7.5 if model.has_many_classes else 3.4, 3.0))
+    axes = new_axes("mAP", size=(3.4, 3.0))
     axes.barh(
         range(len(bars)),
         np.subtract(ends, starts),
@@ -55,7 +55,7 @@ def ladder(model: Model) -> Axes:
 
 
 def errors(model: Model) -> Axes:
-    kinds = model.errors.errors
+    kinds = model.errors.breakdown().errors
     costs = np.nan_to_num([error.cost for error in kinds.values()]).clip(0).tolist()
     axes = new_axes(f"{model.ap_name} gained if mended", size=(3.7, 3.0))
     axes.barh(range(len(kinds)), costs, 0.55, color=VERMILION)
@@ -96,7 +96,7 @@ def confusion(model: Model) -> Axes:
         edges, edges, share, cmap=colours, vmin=0, vmax=1, edgecolor="#F2F4F7", linewidth=0.4
     )
     axes.invert_yaxis()
-    labels = list(map(short, names))
+    labels = short_names(names)
     axes.set_xticks(
         range(len(names)), labels, rotation=40, ha="right", rotation_mode="anchor", color=INK
     )

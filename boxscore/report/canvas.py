@@ -15,7 +15,7 @@ from boxscore.core.runtime.process_state import drawing_lock
 from boxscore.render.style import FAINT, GREY, INK, font_files
 from boxscore.render.tables import printable
 
-_LONGEST_NAME = 20
+_LONGEST_NAME = 24
 
 
 @contextmanager
@@ -42,6 +42,7 @@ def styled() -> Iterator[None]:
         "legend.fontsize": 8.5,
         "legend.title_fontsize": 8.5,
         "svg.hashsalt": "boxscore",  # the same figure gives the same bytes
+        "svg.fonttype": "path",
         "pdf.fonttype": 42,
     }
     with drawing_lock, matplotlib.rc_context(settings), warnings.catch_warnings():
@@ -49,9 +50,11 @@ def styled() -> Iterator[None]:
         yield
 
 
-def short(name: str) -> str:
-    name = printable(name)
-    return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"
+def short_names(names: Sequence[str]) -> list[str]:
+    """Long names lose their middle, but for those that would then read alike."""
+    whole, kept = list(map(printable, names)), _LONGEST_NAME // 2
+    cut = [n if len(n) <= _LONGEST_NAME else f"{n[:kept]}…{n[1 - kept :]}" for n in whole]
+    return [short if cut.count(short) == 1 else n for n, short in zip(whole, cut, strict=True)]
 
 
 def new_axes(x_label: str = "", y_label: str = "", size: tuple[float, float] = (3.5, 3.0)) -> Axes:
@@ -88,16 +91,14 @@ def legend_beside(axes: Axes, handles: Sequence[Artist], labels: Sequence[str], 
         text.set_text(label)
 
 
-def saved(axes: Axes, file_format: str, *, live_text: bool = False) -> bytes:
-    """With `live_text`, an SVG leaves its text to the browser, whose fonts cover every script."""
+def saved(axes: Axes, file_format: str) -> bytes:
     figure, out = axes.figure, io.BytesIO()
     assert isinstance(figure, Figure)
     undated: dict[str, dict[str, Any]] = {
         "svg": dict.fromkeys(["Date", "Creator", "Format", "Type"]),
         "pdf": {"CreationDate": None},
     }
-    with matplotlib.rc_context({"svg.fonttype": "none" if live_text else "path"}):
-        figure.savefig(
-            out, format=file_format, dpi=200, bbox_inches="tight", metadata=undated.get(file_format)
-        )
+    figure.savefig(
+        out, format=file_format, dpi=200, bbox_inches="tight", metadata=undated.get(file_format)
+    )
     return out.getvalue()

@@ -1,6 +1,6 @@
-"""Figures of curves: for one model a line a class, for several a line a model."""
+"""Figures of curves, with a line for each drawn class and for all of them together."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,27 +8,53 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter
 
 from boxscore.core.arrays import Floats
-from boxscore.evaluator.metrics.curves import Curve
 from boxscore.render.style import GREY, INK, PALETTE
 from boxscore.render.tables import number
-from boxscore.report.canvas import legend_beside, new_axes, short, unit_axes
-from boxscore.report.model import ClassRow, Model
+from boxscore.report.canvas import legend_beside, short_names, unit_axes
+from boxscore.report.model import FPPI_RANGE, ClassRow, Model, Points
+from boxscore.report.wording import MEAN, POOLED, CurveFigure
 
 _MOST_POINTS = 400
 _LOWEST_MISS_RATE = 1e-3  # a log axis has no place for 0
-_FPPI_RANGE = (1e-3, 10)
 
 
-Points = tuple[Floats, Floats]
-
-
-class Line(NamedTuple):
+class _Line(NamedTuple):
     label: str
     points: Points
     style: dict[str, Any]
 
 
-def _thinned(x: Floats, y: Floats) -> tuple[Floats, Floats]:
+def draw(key: str, text: CurveFigure, model: Model) -> Axes:
+    axes = unit_axes(text.x_label, text.y_label)
+    lines = _DRAWERS[key](axes, model)
+    drawstyle = "steps-post" if key == "f-score" else "default"
+    handles = [axes.plot(*line.points, drawstyle=drawstyle, **line.style)[0] for line in lines]
+    legend_beside(axes, handles, [line.label for line in lines], text.legend)
+    return axes
+
+
+def _lines(
+    model: Model,
+    key: str,
+    figure_of: Callable[[ClassRow], str],
+    points_of: Callable[[ClassRow], Points | None],
+) -> list[_Line]:
+    """A mean score stands beside the mean curve that it sums up, and not beside the pooled one."""
+    names, figure = short_names([row.name for row in model.drawn]), figure_of(model.overall)
+    lines = [
+        _Line(f"{figure_of(row)}  {name}", points, {"color": colour})
+        for row, name, colour in zip(model.drawn, names, PALETTE, strict=False)
+        if (points := points_of(row))
+    ]
+    if len(model.drawn) > 1:
+        if mean := model.mean_curves.get(key):
+            lines.append(_Line(f"{figure}  {MEAN}", mean, {"color": GREY, "linestyle": "--"}))
+        if pooled := points_of(model.overall):
+            lines.append(_Line(POOLED if mean else f"{figure}  {POOLED}", pooled, {"color": INK}))
+    return lines
+
+
+def _thinned(x: Floats, y: Floats) -> Points:
     """Points evenly spread along the curve's length, too close for the eye to miss the rest."""
     if len(x) <= _MOST_POINTS:
         return x, y
@@ -38,115 +64,61 @@ def _thinned(x: Floats, y: Floats) -> tuple[Floats, Floats]:
     return x[rows], y[rows]
 
 
-def _lines(
-    models: Sequence[Model],
-    figure_of: Callable[[ClassRow], str],
-    of_class: Callable[[Model, str], Points],
-    overall: Callable[[Model], Points],
-) -> list[Line]:
-    """A legend's figures are those of the table's rows. An undefined one gets no line."""
-    several = len(models) > 1
-    entries = (
-        [(m, m.overall, m.name) for m in models]
-        if several
-        else [(models[0], r, r.name) for r in models[0].drawn]
-    )
-    styles = [
-        {"color": PALETTE[n % len(PALETTE)], "linestyle": "-" if n < len(PALETTE) else ":"}
-        for n in range(len(entries))
-    ]
-    if not several and len(entries) > 1:
-        entries.append((models[0], models[0].overall, models[0].overall.name))
-        styles.append({"color": INK, "linestyle": "--"})
-    return [
-        Line(
-            f"{figure_of(row)}  {short(name)}",
-            overall(model) if row is model.overall else of_class(model, name),
-            style,
-        )
-        for (model, row, name), style in zip(entries, styles, strict=True)
-        if not figure_of(row).startswith("-")
-    ]
+def _precision_recall(axes: Axes, model: Model) -> list[_Line]:
+    def points(row: ClassRow) -> Points:
+        heights = np.append(row.curve.precision[:1], row.curve.precision)
+        return _thinned(np.append(0, row.curve.recall)[: len(heights)], heights)
+
+    return _lines(model, "precision-recall", lambda row: number(row.ap), points)
 
 
-def _draw(axes: Axes, lines: Sequence[Line], title: str, drawstyle: str = "default") -> Axes:
-    handles = [axes.plot(*line.points, drawstyle=drawstyle, **line.style)[0] for line in lines]
-    legend_beside(axes, handles, [line.label for line in lines], title)
-    return axes
-
-
-def precision_recall(models: Sequence[Model]) -> Axes:
-    def of_class(model: Model, name: str) -> Points:
-        curve = model.result.curves[name]
-        heights = np.append(curve.precision[:1], curve.precision)
-        return _thinned(np.append(0, curve.recall)[: len(heights)], heights)
-
-    def overall(model: Model) -> Points:
-        return model.result.mean_precision
-
-    lines = _lines(models, lambda row: number(row.ap), of_class, overall)
-    return _draw(unit_axes("recall", "precision"), lines, models[0].ap_name)
-
-
-def f_against_score(models: Sequence[Model]) -> Axes:
-    def points(curve: Curve) -> Points:
-        return _thinned(curve.score, curve.f_beta(models[0].beta))
-
+def _f_against_score(axes: Axes, model: Model) -> list[_Line]:
     lines = _lines(
-        models,
-        lambda row: f"{number(row.best_f)} at {row.best_threshold}",
-        lambda model, name: points(model.result.curves[name]),
-        lambda model: points(model.result.pooled_curve),
+        model,
+        "f-score",
+        lambda row: f"{number(row.best.f_beta)} at {row.best.threshold}" if row.best else "-",
+        lambda row: _thinned(row.curve.score, row.curve.f_beta(model.beta)) if row.best else None,
     )
-    axes = unit_axes("score threshold", models[0].f_name)
     scores = np.concatenate([[0, 1.01], *(line.points[0] for line in lines)])
     axes.set_xlim(scores.min(), scores.max())
-    return _draw(axes, lines, f"best {models[0].f_name}, at score", "steps-post")
+    return lines
 
 
-def miss_rate(models: Sequence[Model]) -> Axes:
-    fppi = np.geomspace(*_FPPI_RANGE, _MOST_POINTS)
+def _miss_rate(axes: Axes, model: Model) -> list[_Line]:
+    fppi = np.geomspace(*FPPI_RANGE, _MOST_POINTS)
 
-    def mean_rates(curves: Iterable[Curve]) -> Points:
-        rates = [
-            np.append(1, c.miss_rate)[np.searchsorted(c.fppi, fppi, "right")]
-            for c in curves
-            if c.positives
-        ]
-        return fppi, np.mean(rates, axis=0).clip(_LOWEST_MISS_RATE)
+    def points(row: ClassRow) -> Points | None:
+        curve = row.miss_curve
+        return (fppi, curve.miss_rates_within(fppi)) if curve and curve.positives else None
 
-    lines = _lines(
-        models,
-        lambda row: number(row.mr2),
-        lambda model, name: mean_rates([model.miss_rate.curves[name]]),
-        lambda model: mean_rates(model.miss_rate.curves.values()),
-    )
+    lines = [
+        line._replace(points=(line.points[0], line.points[1].clip(_LOWEST_MISS_RATE)))
+        for line in _lines(model, "miss-rate", lambda row: number(row.mr2), points)
+    ]
     lowest = min([0.25, *(line.points[1].min() for line in lines)]) * 0.8
-    axes = new_axes("false positives per image", "miss rate")
-    axes.set(xscale="log", yscale="log", xlim=_FPPI_RANGE, ylim=(lowest, 1.05))
+    axes.set(xlim=FPPI_RANGE, ylim=(lowest, 1.05))
+    axes.set(xscale="log", yscale="log")
     ticks = [0.001, 0.003, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1] + [0.3, 0.7] * bool(lowest > 0.02)
     axes.set_yticks([tick for tick in ticks if tick >= lowest])
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axes.minorticks_off()
-    axes.grid(True)
     axes.axvspan(0.01, 1, color=GREY, alpha=0.06, linewidth=0)
-    return _draw(axes, lines, "MR⁻²")
+    return lines
 
 
-def roc(models: Sequence[Model]) -> Axes:
-    def of_class(model: Model, name: str) -> Points:
-        return _thinned(model.rocs[name].fpr, model.rocs[name].tpr)
+def _roc(axes: Axes, model: Model) -> list[_Line]:
+    def points(row: ClassRow) -> Points | None:
+        return _thinned(row.roc.fpr, row.roc.tpr) if row.roc and row.auc >= 0 else None
 
-    def overall(model: Model) -> Points:
-        fpr, defined = (
-            np.linspace(0, 1, _MOST_POINTS) ** 2,
-            (r for r in model.rocs.values() if r.auc >= 0),
-        )
-        return fpr, np.mean([np.interp(fpr, roc.fpr, roc.tpr) for roc in defined], axis=0)
-
-    axes = unit_axes("false positive rate (images)", "true positive rate (images)")
-    lines = _lines(models, lambda row: number(row.auc), of_class, overall)
-    if lines:
+    if lines := _lines(model, "roc", lambda row: number(row.auc), points):
         axes.plot([0, 1], [0, 1], ":", color=GREY, linewidth=1)
-    return _draw(axes, lines, "AUC")
+    return lines
+
+
+_DRAWERS = {
+    "precision-recall": _precision_recall,
+    "f-score": _f_against_score,
+    "miss-rate": _miss_rate,
+    "roc": _roc,
+}

@@ -1,85 +1,28 @@
-"""The list of figures, which the page and `--plots` both follow."""
+"""The figures that `--plots` saves."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator
 
 from matplotlib.axes import Axes
 
-from boxscore.api.comparison import explain
-from boxscore.evaluator.metrics.roc import DEFINITION
-from boxscore.render.tables import threshold
-from boxscore.report import analysis_figures, curve_figures
+from boxscore.report import analysis_figures, curve_figures, wording
 from boxscore.report.model import Model
 
 
-class Figure(NamedTuple):
-    key: str
-    title: str
-    caption: str
-    draw: Callable[[], Axes]
-    is_wide: bool = False
+def figures_of(model: Model) -> Iterator[tuple[str, Axes]]:
+    """Each by its key, under a title that says at which thresholds it was taken."""
 
+    def titled(key: str, axes: Axes, *title: str) -> tuple[str, Axes]:
+        axes.set_title(", ".join(title))
+        return key, axes
 
-def curves(models: Sequence[Model]) -> list[Figure]:
-    first = models[0]
-    shown = first.drawn_note if len(models) == 1 else "all classes together"
-    where = f"IoU {first.iou:g}" + f"; {shown}" * bool(shown) + "."
-    return [
-        Figure(
-            "precision-recall",
-            "Precision against recall",
-            f"{first.result.protocol} rules, {where}",
-            lambda: curve_figures.precision_recall(models),
-        ),
-        Figure(
-            "f-score",
-            f"{first.f_name} against the score threshold",
-            f"Each peak marks the threshold to use. {where}",
-            lambda: curve_figures.f_against_score(models),
-        ),
-        Figure(
-            "miss-rate",
-            "Miss rate against false positives per image",
-            f"Lower is better; MR⁻² averages the shaded range. "
-            f"{first.miss_rate.protocol} rules, {where}",
-            lambda: curve_figures.miss_rate(models),
-        ),
-        Figure("roc", "ROC over images", DEFINITION, lambda: curve_figures.roc(models)),
-    ]
-
-
-def analyses(model: Model) -> list[Figure]:
-    figures = [
-        Figure(
-            "errors",
-            "What each kind of error costs",
-            f"Counts are over all scores, at IoU {model.iou:g}. The costs do not add up.",
-            lambda: analysis_figures.errors(model),
-        ),
-        Figure(
-            "calibration",
-            "Calibration",
-            "Above the diagonal the scores are too modest, and below it too confident.",
-            lambda: analysis_figures.calibration(model),
-        ),
-    ]
+    at_iou = wording.at_iou(model).replace("\N{NO-BREAK SPACE}", " ")
+    for key, text in wording.curve_figures(model).items():
+        axes = curve_figures.draw(key, text, model)
+        yield titled(key, axes, text.title, *[at_iou] * (key != "roc"))
+    yield titled("errors", analysis_figures.errors(model), "What each kind of error costs", at_iou)
+    yield titled("calibration", analysis_figures.calibration(model), "Calibration", at_iou)
+    at_score = f"score ≥ {model.threshold}"
+    yield titled("confusion", analysis_figures.confusion(model), "Confusions", at_iou, at_score)
     if model.ladder:
         title = "From VOC07 to COCO AP, one rule a step"
-        figures.append(
-            Figure(
-                "ladder",
-                title,
-                explain(model.ladder),
-                lambda: analysis_figures.ladder(model),
-                model.has_many_classes,
-            )
-        )
-    confusion = Figure(
-        "confusion",
-        "Confusion matrix",
-        f"Score {threshold(model.threshold)} and above, IoU {model.iou:g}. "
-        "Shade is the row's share.",
-        lambda: analysis_figures.confusion(model),
-        is_wide=model.has_many_classes,
-    )
-    return [*figures, confusion]
+        yield titled("ladder", analysis_figures.ladder(model), title)

@@ -1,4 +1,4 @@
-"""Every number that the report shows for one model, computed once for tables and figures alike."""
+"""Every number that the report shows for one model, computed once for the page and the plots."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -6,43 +6,49 @@ from functools import cached_property
 import numpy as np
 
 from boxscore.api.result import Result
+from boxscore.core.arrays import Floats
 from boxscore.evaluator.analysis.bootstrap import FEW_TRUTHS
-from boxscore.evaluator.analysis.error_types import ErrorBreakdown
+from boxscore.evaluator.analysis.error_types import ClassErrors, class_errors
 from boxscore.evaluator.evaluation import DEFAULT_SCORE_THRESHOLD
 from boxscore.evaluator.ladder import Step, climb
-from boxscore.evaluator.metrics.operating_points import OperatingPoints, Point, best_point, point_at
+from boxscore.evaluator.metrics.curves import Curve
+from boxscore.evaluator.metrics.operating_points import Point, best_point, check_point
 from boxscore.evaluator.metrics.roc import Roc
 from boxscore.evaluator.metrics.summary import mean_of_defined
 from boxscore.evaluator.options import EngineOptions
 from boxscore.evaluator.protocols.pedestrian import MR2
 from boxscore.evaluator.protocols.table import PROTOCOLS
 from boxscore.render.style import PALETTE
-from boxscore.render.tables import rounded_down, threshold
+from boxscore.report.stops import short_threshold
 
-THRESHOLD_DIGITS = 3
+FPPI_RANGE = (1e-3, 10)
+_MEAN_POINTS = 200
+_BEST_DRAWN = 3
+
+Points = tuple[Floats, Floats]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ClassRow:
-    """At the first IoU threshold; counts are at the model's score threshold."""
+    """One class, or all together: then scores are means over the classes, and counts are pooled.
+
+    All but `metrics` is at the first IoU threshold.
+    """
 
     name: str
+    label: int | None  # None for all the classes
     truths: int
     detections: int
-    headline: float  # the protocol's own number
+    metrics: dict[str, float]  # the protocol's own
+    headline: float
     ap: float
+    curve: Curve
+    best: Point | None  # at the shortest threshold that gives the best F
+    miss_curve: Curve | None  # by the rules of MR⁻²
     mr2: float
+    mr2_collapses: bool  # a miss rate of 0 is among those whose geometric mean it is
+    roc: Roc | None
     auc: float
-    point: Point
-    best: Point | None  # at the threshold with the best F
-
-    @property
-    def best_f(self) -> float:
-        return self.best.f_beta if self.best else np.nan
-
-    @property
-    def best_threshold(self) -> str:
-        return threshold(self.best.threshold if self.best else np.nan, THRESHOLD_DIGITS)
 
     @property
     def has_few_truths(self) -> bool:
@@ -56,6 +62,9 @@ class Model:
     given_threshold: float | None = None
     beta: float = 1
 
+    def __post_init__(self) -> None:
+        check_point(self.given_threshold or 0, self.beta)
+
     @property
     def iou(self) -> float:
         return self.result.rules.iou_thresholds[0]
@@ -68,75 +77,114 @@ class Model:
     def f_name(self) -> str:
         return f"F{self.beta:g}"
 
-    @cached_property
+    @property
+    def is_miss_rate(self) -> bool:
+        return "MR2" in self.result.metrics
+
+    @property
     def threshold(self) -> float:
         if self.given_threshold is not None:
             return self.given_threshold
-        best = best_point(self.result.pooled_curve, self.beta)
-        return rounded_down(best.threshold, THRESHOLD_DIGITS) if best else DEFAULT_SCORE_THRESHOLD
+        return self.overall.best.threshold if self.overall.best else DEFAULT_SCORE_THRESHOLD
 
     @cached_property
-    def points(self) -> OperatingPoints:
-        return self.result.operating_points(self.threshold, self.beta)
+    def errors(self) -> ClassErrors:
+        return class_errors(self.result.outcomes)
 
     @cached_property
-    def rocs(self) -> dict[str, Roc]:
-        return self.result.roc(self.threshold)
-
-    @cached_property
-    def errors(self) -> ErrorBreakdown:
-        return self.result.errors()
-
-    @cached_property
-    def miss_rate(self) -> Result:
-        if "MR2" in self.result.metrics:
+    def miss_rate(self) -> Result | None:
+        """None for federated truth, where mr2 would take every unlabelled class for absent."""
+        if self.is_miss_rate:
             return self.result
+        if self.result.rules.selector.is_federated:
+            return None
         rules = MR2.with_selector(class_agnostic=self.result.rules.selector.class_agnostic)
         rules = replace(rules, iou_thresholds=(self.iou,), overlap=self.result.rules.overlap)
         return Result.of(self.result.scene, rules, EngineOptions(iou_type=self.result.iou_type))
 
+    @property
+    def why_no_ladder(self) -> str:
+        """Empty if there is one. It must not contradict the other numbers."""
+        rules = self.result.rules
+        if self.result.scene.truth.relative:
+            return "VOC's rules count pixels, and the images' sizes are unknown"
+        if rules.name not in PROTOCOLS or rules != PROTOCOLS[rules.name].with_overlap(
+            rules.overlap
+        ):
+            return "an option changed the rules, so it would not end on this report's numbers"
+        if rules.selector.is_federated or self.is_miss_rate:
+            return f"the {rules.name} protocol counts other objects than VOC's and COCO's"
+        return ""
+
     @cached_property
-    def ladder(self) -> list[Step] | None:
-        """None without pixels, or where changed rules would make it contradict the tables."""
-        scene, rules = self.result.scene, self.result.rules
-        return None if scene.truth.relative or rules not in PROTOCOLS.values() else climb(scene)
+    def ladder(self) -> list[Step]:
+        return [] if self.why_no_ladder else climb(self.result.scene, self.result.rules.overlap)
 
     @cached_property
     def rows(self) -> list[ClassRow]:
-        points, class_scores = self.points, self.result.per_class.items()
-        return [
-            ClassRow(
-                name,
-                int(scores["truths"]),
-                int(scores["detections"]),
-                next(iter(scores.values())),
-                ap,
-                self.miss_rate.per_class[name]["MR2"],
-                self.rocs[name].auc,
-                point_at(self.result.curves[name], self.threshold, self.beta),
-                points.best.per_class[name],
+        result, miss_rate, rocs = self.result, self.miss_rate, self.result.roc()
+        rows = []
+        for label, (name, scores) in enumerate(result.per_class.items()):
+            rates = miss_rate.per_class[name] if miss_rate else {"MR2": np.nan, "MR@1": np.nan}
+            collapses = rates["MR@1"] == 0
+            row = ClassRow(
+                name=name,
+                label=label,
+                truths=int(scores["truths"]),
+                detections=int(scores["detections"]),
+                metrics=scores,
+                headline=scores[result.rules.summary.class_headline],
+                ap=float(result.class_aps[label]),
+                curve=result.curves[name],
+                best=self._best(result.curves[name]),
+                miss_curve=miss_rate.curves[name] if miss_rate else None,
+                mr2=np.nan if collapses and not self.is_miss_rate else rates["MR2"],
+                mr2_collapses=collapses,
+                roc=rocs[name],
+                auc=rocs[name].auc,
             )
-            for (name, scores), ap in zip(class_scores, self.result.class_aps.tolist(), strict=True)
-        ]
+            rows.append(row)
+        return rows
 
     @cached_property
     def overall(self) -> ClassRow:
-        """Scores are means over the classes, and counts are pooled."""
+        result, miss_rate = self.result, self.miss_rate
+        collapses = any(row.mr2_collapses for row in self.rows)
+        is_mr2_shown = self.is_miss_rate or not collapses
         return ClassRow(
-            "all classes",
-            sum(row.truths for row in self.rows),
-            sum(row.detections for row in self.rows),
-            next(iter(self.result.metrics.values())),
-            mean_of_defined(self.result.class_aps),
-            self.miss_rate.metrics["MR2"],
-            mean_of_defined(np.array([row.auc for row in self.rows])),
-            point_at(self.result.pooled_curve, self.threshold, self.beta),
-            self.points.best.micro,
+            name="all classes",
+            label=None,
+            truths=sum(row.truths for row in self.rows),
+            detections=sum(row.detections for row in self.rows),
+            metrics=result.metrics,
+            headline=result.metrics[result.rules.summary.headline],
+            ap=mean_of_defined(result.class_aps),
+            curve=result.pooled_curve,
+            best=self._best(result.pooled_curve),
+            miss_curve=miss_rate.pooled_curve if miss_rate else None,
+            mr2=miss_rate.metrics["MR2"] if miss_rate and is_mr2_shown else np.nan,
+            mr2_collapses=collapses,
+            roc=None,
+            auc=mean_of_defined(np.array([row.auc for row in self.rows])),
         )
 
-    @property
-    def has_many_classes(self) -> bool:
-        return len(self.rows) > 9
+    def _best(self, curve: Curve) -> Point | None:
+        best = best_point(curve, self.beta)
+        return best and replace(best, threshold=short_threshold(curve, best.threshold))
+
+    @cached_property
+    def mean_curves(self) -> dict[str, Points]:
+        """By figure, the mean of the classes' curves: the one that the mean score belongs to."""
+        means: dict[str, Points] = {}
+        if self.overall.truths:
+            means["precision-recall"] = self.result.mean_precision
+        fppi = np.geomspace(*FPPI_RANGE, _MEAN_POINTS)
+        if curves := [r.miss_curve for r in self.rows if r.miss_curve and r.miss_curve.positives]:
+            means["miss-rate"] = fppi, np.mean([c.miss_rates_within(fppi) for c in curves], axis=0)
+        fpr = np.linspace(0, 1, _MEAN_POINTS) ** 2
+        if rocs := [row.roc for row in self.rows if row.roc and row.auc >= 0]:
+            means["roc"] = fpr, np.mean([np.interp(fpr, r.fpr, r.tpr) for r in rocs], axis=0)
+        return means
 
     @cached_property
     def drawn(self) -> list[ClassRow]:
@@ -146,7 +194,7 @@ class Model:
             return ranked
         trusted = [row for row in ranked if not row.has_few_truths]
         ranked = trusted if len(trusted) >= len(PALETTE) else ranked
-        return ranked[:3] + ranked[3 - len(PALETTE) :]
+        return ranked[:_BEST_DRAWN] + ranked[_BEST_DRAWN - len(PALETTE) :]
 
     @property
     def drawn_note(self) -> str:
@@ -157,4 +205,5 @@ class Model:
             r.has_few_truths for r in self.drawn
         )
         among = f", among those with {FEW_TRUTHS} truths or more" * is_filtered
-        return f"the 3 best and {len(self.drawn) - 3} weakest of {count:,} classes{among}"
+        weakest = len(self.drawn) - _BEST_DRAWN
+        return f"the {_BEST_DRAWN} best and {weakest} weakest of {count:,} classes{among}"

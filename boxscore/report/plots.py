@@ -7,9 +7,8 @@ from boxscore.converters.io.output import write_folder
 from boxscore.converters.options import StrPath
 from boxscore.core.errors import examples
 from boxscore.render.style import font_files
-from boxscore.render.tables import threshold
-from boxscore.report import figures
 from boxscore.report.canvas import saved, styled
+from boxscore.report.figures import figures_of
 from boxscore.report.model import Model
 
 
@@ -30,13 +29,12 @@ def save_plots(
             path, f"plots {file_format}", result.scene.files, overwrite=overwrite
         ) as folder,
     ):
-        for figure in (*figures.curves([model]), *figures.analyses(model)):
-            axes = figure.draw()
-            at_score = f", score {threshold(model.threshold)}" * (figure.key == "confusion")
-            at_iou = f", IoU {model.iou:g}" * (figure.key not in ("ladder", "roc"))
-            axes.set_title(figure.title + at_iou + at_score)
-            folder.write(f"{figure.key}.{file_format}", saved(axes, file_format))
+        for key, axes in figures_of(model):
+            folder.write(f"{key}.{file_format}", saved(axes, file_format))
+    notes = [f"The ladder is left out, since {model.why_no_ladder}."] * bool(model.why_no_ladder)
     covered = {code for file in font_files().values() for code in FT2Font(file).get_charmap()}
     if blank := [name for name in result.per_class if not covered.issuperset(map(ord, name))]:
-        return [f"No installed font has every letter of {examples(blank)}. Install Noto Sans CJK."]
-    return []
+        notes.append(
+            f"No installed font has every letter of {examples(blank)}. Install Noto Sans CJK."
+        )
+    return notes

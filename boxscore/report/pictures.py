@@ -1,0 +1,156 @@
+"""Which pictures the page shows, whole or as crops, and the marks on each."""
+
+import base64
+import os
+import warnings
+from collections.abc import Sequence
+from itertools import accumulate
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import quote
+
+import numpy as np
+from PIL import ExifTags, Image
+
+from boxscore.core.arrays import Bools, Floats, Ints, run_starts
+from boxscore.core.catalog import Images
+from boxscore.core.runtime.process_state import drawing_lock
+from boxscore.core.runtime.workers import map_each
+from boxscore.render.drawing import jpeg, thumbnail
+from boxscore.report.lookups import Table
+from boxscore.report.marks import Marks
+
+_BROWSER_FORMATS = ("JPEG", "MPO", "PNG", "WEBP", "GIF", "BMP")
+_SWAPPING_TURNS = (5, 6, 7, 8)  # of EXIF: those that swap width and height
+_QUALITY = 60
+CROP_MARGIN = 1.5  # a crop's side over its object's
+SMALLEST_CROP = 64
+
+
+class _Allowance(NamedTuple):
+    most: int
+    side: int  # the longest, in pixels
+    characters: int  # of all their addresses together
+
+
+_WHOLE, _CROPS = _Allowance(60, 1024, 4_000_000), _Allowance(240, 224, 2_400_000)
+
+
+class Picture(NamedTuple):
+    image: int
+    window: Floats  # (4,): the part of the image that it shows, as xywh
+    subject: tuple[int, int] | None = None  # of a crop: the model, and the row of its mark
+    address: str = ""
+
+
+def choose_pictures(
+    images: Images, models: Sequence[Marks], link_from: str | None
+) -> list[Picture]:
+    """With `link_from`, the page's folder, pictures that a browser can show are linked."""
+    paths = images.pictures or []
+    is_left = np.array(list(map(bool, paths))) & images.sized
+    worst = _worst_images(models, is_left)
+
+    def whole(row: int, address: str = "") -> Picture:
+        return Picture(row, np.append([0, 0], images.sizes[row]), address=address)
+
+    pictures = []
+    if link_from is not None:
+        links = map_each(lambda row: _link(images, row, link_from), worst, "pictures")
+        pictures = [whole(row, link) for row, link in zip(worst, links, strict=True) if link]
+        worst = [row for row, link in zip(worst, links, strict=True) if not link]
+    pictures += _embedded(images, list(map(whole, worst[: _WHOLE.most])), _WHOLE)
+    is_left[[picture.image for picture in pictures]] = False
+    return pictures + _embedded(images, _crops(images, models, is_left), _CROPS)
+
+
+def marks_on(pictures: Sequence[Picture], model: int, marks: Marks) -> Table:
+    by_image = np.argsort(marks.image, kind="stable")
+    shown = np.array([picture.image for picture in pictures])
+    starts, ends = np.searchsorted(marks.image[by_image], [shown, shown + 1])
+    rows, is_listed = [], []
+    for picture, start, end in zip(pictures, starts, ends, strict=True):
+        own = by_image[start:end]
+        if picture.subject:
+            own = own[_touches(marks.xywh[own], picture.window)]
+            is_listed.append((own == picture.subject[1]) & (model == picture.subject[0]))
+        else:
+            is_listed.append(np.ones(len(own), bool))
+        rows.append(own)
+    place = np.repeat(np.arange(len(pictures)), list(map(len, rows)))
+    return marks.table(np.concatenate(rows), place, np.concatenate(is_listed))
+
+
+def _touches(xywh: Floats, window: Floats) -> Bools:
+    start, end = xywh[:, :2], xywh[:, :2] + xywh[:, 2:]
+    return np.asarray(((start <= window[:2] + window[2:]) & (end >= window[:2])).all(axis=1))
+
+
+def _worst_images(models: Sequence[Marks], among: Bools) -> list[int]:
+    """All of them, but first in turns the worst overall and each class's worst."""
+    image: Ints = np.concatenate([marks.image[marks.is_mistake] for marks in models])
+    label: Ints = np.concatenate([marks.label[marks.is_mistake] for marks in models])
+    image, label, count = image[among[image]], label[among[image]], len(among)
+    worst = np.argsort(-np.bincount(image, minlength=count), kind="stable")
+    pairs, counts = np.unique(label * count + image, return_counts=True)
+    pairs = pairs[np.lexsort((-counts, pairs // count))]
+    firsts = pairs[run_starts(pairs // count)]
+    firsts = firsts[np.argsort(-np.bincount(label)[firsts // count], kind="stable")]
+    queues = worst[among[worst]], firsts % count
+    turns = np.concatenate([np.arange(len(queue)) for queue in queues])
+    return list(dict.fromkeys(np.concatenate(queues)[np.argsort(turns, kind="stable")].tolist()))
+
+
+def _crops(images: Images, models: Sequence[Marks], among: Bools) -> list[Picture]:
+    queue = []
+    for model, marks in enumerate(models):
+        rows, turns = (part[: _CROPS.most].tolist() for part in marks.examples(among[marks.image]))
+        queue += [(turn, place, model, rows[place]) for place, turn in enumerate(turns)]
+    crops = []
+    for model, row in list(dict.fromkeys(entry[2:] for entry in sorted(queue)))[: _CROPS.most]:
+        image, box = int(models[model].image[row]), models[model].xywh[row]
+        size = images.sizes[image]
+        sides = np.minimum(max(box[2:].max() * CROP_MARGIN, SMALLEST_CROP), size)
+        start = (box[:2] + box[2:] / 2 - sides / 2).clip(0, size - sides)
+        crops.append(Picture(image, np.append(start, sides), (model, row)))
+    return crops
+
+
+def _embedded(images: Images, pictures: list[Picture], allowance: _Allowance) -> list[Picture]:
+    """Those that can be read, as far as the allowance goes."""
+
+    def address(picture: Picture) -> str:
+        size, window = images.sizes[picture.image], picture.window
+        shrink = min(allowance.side / window[2:].max(), 1)
+        # Shrinking a small picture before it is cut would cost more than reading it.
+        longest = max(round(size.max() * shrink), _WHOLE.side)
+        read = thumbnail((images.pictures or [])[picture.image] or "", longest, size)
+        if read is None:
+            return ""
+        corners = np.array([window[:2], window[:2] + window[2:]]) * read.size / size
+        width, height = (window[2:] * shrink).round().clip(1).astype(int).tolist()
+        left, top, right, bottom = corners.clip(0, read.size).ravel().tolist()
+        part = read.resize((width, height), Image.Resampling.BILINEAR, (left, top, right, bottom))
+        return "data:image/jpeg;base64," + base64.b64encode(jpeg(part, _QUALITY)).decode()
+
+    addresses = map_each(address, pictures, "pictures", least=8)
+    used = accumulate(map(len, addresses))
+    return [
+        picture._replace(address=address)
+        for picture, address, characters in zip(pictures, addresses, used, strict=True)
+        if address and characters <= allowance.characters
+    ]
+
+
+def _link(images: Images, row: int, folder: str) -> str:
+    """Empty where a browser could not show the picture, or would turn it unlike its labels."""
+    path = os.path.realpath((images.pictures or [])[row] or "")
+    try:
+        with drawing_lock, warnings.catch_warnings(action="ignore"), Image.open(path) as stored:
+            is_swapped = stored.getexif().get(ExifTags.Base.Orientation) in _SWAPPING_TURNS
+            is_as_stored = np.array_equal(stored.size, images.sizes[row])
+            if stored.format not in _BROWSER_FORMATS or (is_swapped and is_as_stored):
+                return ""
+        return quote(os.fsencode(Path(os.path.relpath(path, folder)).as_posix()))
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        return ""
