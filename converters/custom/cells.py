@@ -1,9 +1,11 @@
 """A frame's columns as texts, numbers and flags."""
 
 import re
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import takewhile
+from itertools import chain, takewhile
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -12,10 +14,12 @@ from boxscore.converters.custom.description import NUMBER_ROLES, UNORDERED_BOX, 
 from boxscore.converters.custom.frame import Frame
 from boxscore.converters.io.rows import flags_of, parse_numbers
 from boxscore.converters.io.spreadsheet import from_text
-from boxscore.core.arrays import Array, Bools, Floats, Ints, factorize
+from boxscore.core.arrays import Array, Bools, Floats, Ints, factorize, objects
 from boxscore.core.errors import InputError, Locate, quote, refuse_rows
 from boxscore.core.names.classes import as_id, tidy
 from boxscore.core.spelling import spell
+
+_IN_WORDS = {4: "four", 5: "five", 8: "eight"}
 
 
 @dataclass
@@ -23,12 +27,18 @@ class Cells:
     frame: Frame
     locate: Locate
     decimal: str | None
+    _texts: dict[str, tuple[list[str], Ints]] = field(default_factory=dict)
 
     def __contains__(self, role: str) -> bool:
         return role in self.frame.cells
 
     def text(self, role: str) -> tuple[list[str], Ints]:
         """The distinct texts of a column, and each row's place among them."""
+        if role not in self._texts:
+            self._texts[role] = self._factorized(role)
+        return self._texts[role]
+
+    def _factorized(self, role: str) -> tuple[list[str], Ints]:
         cells = self.frame.cells.get(role)
         if cells is None:
             return [""], np.zeros(len(self.frame), np.int64)
@@ -70,9 +80,10 @@ class Cells:
         cells, count = dict(self.frame.cells), len(self.frame)
         for word in [word for word in cells if word == UNORDERED_BOX or len(roles_of([word])) > 1]:
             roles = roles_of(["xywh" if word == UNORDERED_BOX else word])
-            cells |= dict(zip(roles, self._four_columns(cells.pop(word)), strict=True))
-        numbers = {r: c for r, c in cells.items() if r in NUMBER_ROLES and c.dtype != object}
-        unparsed = [role for role in cells if role in NUMBER_ROLES and role not in numbers]
+            cells |= dict(zip(roles, self._split(cells.pop(word), len(roles)), strict=True))
+        ready = {role: _as_floats(cells[role]) for role in cells if role in NUMBER_ROLES}
+        numbers = {role: column for role, column in ready.items() if column is not None}
+        unparsed = [role for role in ready if role not in numbers]
         texts = [cell for role in unparsed for cell in cells[role].tolist()]
         self._refuse_thousands_points(texts)
         parsed = parse_numbers(texts, "value", lambda n: self.locate(n % count), self.decimal)
@@ -93,22 +104,37 @@ class Cells:
     def number(self, role: str) -> Floats:
         return self._numbers.get(role, np.full(len(self.frame), np.nan))
 
-    def _four_columns(self, boxes: Array) -> Array:
-        parts = [_four_numbers(cell) for cell in boxes]
+    def _split(self, boxes: Array, width: int) -> Array:
+        """(width, N): the parts of boxes that are each held in one cell."""
+        blank = [None] * width
+        parts = [blank if cell is None else cell for cell in boxes.tolist()]
+        if set(map(type, parts)) == {list} and set(map(len, parts)) == {width}:
+            numbers = _as_floats(objects(list(chain.from_iterable(parts))))
+            if numbers is not None:
+                return numbers.reshape(-1, width).T
+        parts = [_parts(cell, width) for cell in boxes]
         refuse_rows(
             np.array([numbers is None for numbers in parts], bool),
             lambda row: f"{self.locate(row)}: the box is {quote(boxes[row])}.",
-            "It must be four numbers.",
+            f"It must be {_IN_WORDS[width]} numbers.",
         )
-        return np.array(parts, object).reshape(-1, 4).T
+        return np.array(parts, object).reshape(-1, width).T
 
 
-def _four_numbers(cell: Any) -> list[Any] | None:
-    """The parts of a box held in one cell; blanks for no box, and None for a bad one."""
+def _as_floats(column: Array) -> Floats | None:
+    """None if some cell needs parsing."""
+    if column.dtype != object or set(map(type, column.tolist())) <= {int, float, NoneType}:
+        with suppress(OverflowError):
+            return column.astype(np.float64, copy=False)
+    return None
+
+
+def _parts(cell: Any, width: int) -> list[Any] | None:
+    """Blanks for no box, and None for a bad one."""
     if isinstance(cell, str):
         cell = re.findall(r"[^\s,;\[\]()]+", cell)
     cell = cell.tolist() if hasattr(cell, "tolist") else cell
     if cell is None or cell == [] or cell != cell:
-        return [None] * 4
+        return [None] * width
     is_flat = isinstance(cell, list | tuple) and not any(isinstance(n, list | dict) for n in cell)
-    return list(cell) if is_flat and len(cell) == 4 else None
+    return list(cell) if is_flat and len(cell) == width else None

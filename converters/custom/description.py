@@ -111,6 +111,14 @@ class Description(Section, frozen=True):
         return [roles_of(layout.split()) for layout in self._layout_texts]
 
     @property
+    def paths(self) -> dict[str, str]:
+        """`fields` by role. A whole box in one cell keeps its word, and is split later."""
+        return {
+            word if len(roles_of([word])) > 1 else roles_of([word])[0]: path
+            for word, path in self.fields.items()
+        }
+
+    @property
     def is_relative(self) -> bool:
         return self.unit in ("relative", "percent") or any(map(_is_relative, self._words))
 

@@ -2,11 +2,15 @@
 
 import ast
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from itertools import chain, repeat
+from operator import contains, is_
+from typing import Any, NoReturn
+
+import numpy as np
 
 from boxscore.converters.custom.columns import plain_name
-from boxscore.converters.custom.description import SKIP, Description, is_of_image, roles_of
+from boxscore.converters.custom.description import SKIP, Description, is_of_image
 from boxscore.converters.custom.frame import Frame
 from boxscore.converters.custom.table_reader import (
     required_columns,
@@ -17,7 +21,7 @@ from boxscore.converters.io.decoding import load_json, read_text
 from boxscore.converters.io.rows import data_lines, is_number, locate_line
 from boxscore.converters.options import ReadOptions, TextOptions
 from boxscore.converters.resolve.unread import unused_keys
-from boxscore.core.arrays import objects
+from boxscore.core.arrays import Array, Bools, objects
 from boxscore.core.errors import InputError, examples, quote
 
 KEY = "@key"  # the path of the key under which a record stands in a map
@@ -40,6 +44,19 @@ def look_up(record: Any, path: str) -> Any:
         if value is not None:
             return value
     return None
+
+
+def look_up_each(records: Sequence[Any], path: str) -> list[Any]:
+    """`look_up` for each record, a step at a time where the records and the path are plain."""
+    if not re.search(r"[|*]|^\.|\.\.|\.$|^$", path) and set(map(type, records)) == {dict}:
+        values = list(map(dict.get, records, repeat(path)))
+        head, dot, rest = path.partition(".")
+        if not dot:
+            return values
+        if not any(map(contains, records, repeat(path))):
+            inner = map(dict.get, records, repeat(head))
+            return look_up_each([{} if value is None else value for value in inner], rest)
+    return [look_up(record, path) for record in records]
 
 
 def records_at(content: Any, path: str | None, where: str) -> list[Any]:
@@ -138,40 +155,44 @@ def frame_of_records(
     options: TextOptions | None = None,
 ) -> Frame:
     """One row for each box of each record. With `options`, places are lines and not records."""
-    fields = {
-        word if len(roles_of([word])) > 1 else roles_of([word])[0]: where
-        for word, where in description.fields.items()
-    }
+    fields = description.paths
     is_text = description.container in ("lines", "blocks")
     boxes_at = "boxes" if is_text else description.boxes
     fields |= {"image": "image"} if is_text else {}
     layouts = {len(roles): roles for roles in description.layouts}
     if boxes_at is None and not layouts:
-        frame = Frame.of_rows([{}] * len(records), places)
-        frame.cells = {r: objects([look_up(x, at) for x in records]) for r, at in fields.items()}
+        cells = {role: objects(look_up_each(records, at)) for role, at in fields.items()}
+        frame = Frame(cells, np.array(places, np.int64), [len(records)])
         frame.unused = unused_keys(records, _paths(fields.values()))
         return _checked(frame, fields, records, path)
 
+    def refuse(record: int, reason: object) -> NoReturn:
+        place = places[record]
+        where = locate_line(path, place, options.encoding) if options else None
+        raise InputError(f"{where or f'{path}, record {place + 1}'}: {reason}.") from None
+
+    held = [[record] for record in records] if boxes_at is None else look_up_each(records, boxes_at)
+    if records and all(boxes is None for boxes in held):
+        raise InputError(f"{path}: no record has {boxes_at!r}. {_keys(records[0])}")
+    for number, value in enumerate(held):
+        try:
+            held[number] = _box_list(value, layouts)
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError) as error:
+            refuse(number, error)
+    boxes, counts = list(chain.from_iterable(held)), np.array(list(map(len, held)), np.int64)
     of_image = {role: at for role, at in fields.items() if is_of_image(role)}
     of_box = {role: at for role, at in fields.items() if not is_of_image(role)}
-    rows, row_places, has_boxes, every_box = [], [], False, []
-    for place, record in zip(places, records, strict=True):
-        shared = {role: look_up(record, at) for role, at in of_image.items()}
-        held = [record] if boxes_at is None else look_up(record, boxes_at)
-        has_boxes |= held is not None
-        try:
-            listed = _box_list(held, layouts)
-            boxes = [_cells(box, record, of_box, layouts) for box in listed]
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError) as error:
-            where = locate_line(path, place, options.encoding) if options else None
-            raise InputError(f"{where or f'{path}, record {place + 1}'}: {error}.") from None
-        every_box += listed
-        rows += [shared | box for box in boxes] or [shared]
-        row_places += [place] * max(len(boxes), 1)
-    if records and not has_boxes:
-        raise InputError(f"{path}: no record has {boxes_at!r}. {_keys(records[0])}")
-    frame = Frame.of_rows(rows, row_places)
-    frame.unused = unused_keys(every_box, _paths(of_box.values()))
+    # A record without boxes has one row, whose box is blank.
+    owners = np.repeat(np.arange(len(records)), np.maximum(counts, 1))
+    box_rows = np.flatnonzero(counts[owners])
+    cells = {role: objects(look_up_each(records, at))[owners] for role, at in of_image.items()}
+    of_boxes = _box_cells(boxes, of_box, layouts, lambda n, why: refuse(owners[box_rows[n]], why))
+    for role, column in of_boxes.items() if boxes else ():
+        cells.setdefault(role, np.full(len(owners), None))[box_rows] = column
+    if boxes and "class" in of_box and len(lacking := box_rows[_is_none(of_boxes["class"])]):
+        cells["class"][lacking] = objects(look_up_each(records, of_box["class"]))[owners[lacking]]
+    frame = Frame(cells, np.array(places, np.int64)[owners], [len(owners)])
+    frame.unused = unused_keys(boxes, _paths(of_box.values()))
     if boxes_at != ".":
         frame.unused |= unused_keys(records, _paths([*fields.values(), boxes_at or ""]))
     return _checked(frame, of_image, records, path)
@@ -210,19 +231,35 @@ def _box_list(held: Any, layouts: dict[int, list[str]]) -> list[Any]:
     return list(held or [])
 
 
-def _cells(
-    box: Any, record: Any, fields: dict[str, str], layouts: dict[int, list[str]]
-) -> dict[str, Any]:
-    cells = {role: look_up(box, at) for role, at in fields.items()}
-    if "class" in cells and cells["class"] is None:
-        cells["class"] = look_up(record, fields["class"])
-    if isinstance(box, dict):
+def _box_cells(
+    boxes: list[Any],
+    fields: dict[str, str],
+    layouts: dict[int, list[str]],
+    refuse: Callable[[int, str], NoReturn],
+) -> dict[str, Array]:
+    """A box is a dict, which `fields` read, or a list, which the layout of its length does."""
+    cells = {role: objects(look_up_each(boxes, at)) for role, at in fields.items()}
+    is_dict = np.fromiter(map(isinstance, boxes, repeat(dict)), bool, len(boxes))
+    is_void = is_dict.copy()
+    for role in cells.keys() - {"class"}:
+        is_void[is_void] = _is_none(cells[role][is_void])
+    for n in np.flatnonzero(is_void).tolist():
         if not fields:
-            raise ValueError(f"{quote(box)} has keys, which need a description and no layout")
-        if all(cell is None for role, cell in cells.items() if role != "class"):
-            raise ValueError(f"the box {quote(box)} has none of {examples(fields.values(), 8)}")
-        return cells
-    if len(box) not in layouts:
+            refuse(n, f"{quote(boxes[n])} has keys, which need a description and no layout")
+        refuse(n, f"the box {quote(boxes[n])} has none of {examples(fields.values(), 8)}")
+    rows = np.flatnonzero(~is_dict)
+    lists = objects(boxes)[rows]
+    lengths = np.array([len(box) if isinstance(box, Sized) else -1 for box in lists], np.int64)
+    for n in rows[~np.isin(lengths, list(layouts))].tolist():
         expected = " ".join(next(iter(layouts.values()), ["a layout"]))
-        raise ValueError(f'the box {quote(box)} does not fit "{expected}"')
-    return cells | {role: v for role, v in zip(layouts[len(box)], box, strict=True) if role != SKIP}
+        refuse(n, f'the box {quote(boxes[n])} does not fit "{expected}"')
+    for length, roles in layouts.items():
+        fits = lengths == length
+        for role, column in zip(roles, zip(*lists[fits], strict=True), strict=False):
+            if role != SKIP:
+                cells.setdefault(role, np.full(len(boxes), None))[rows[fits]] = objects(column)
+    return cells
+
+
+def _is_none(column: Array) -> Bools:
+    return np.fromiter(map(is_, column.tolist(), repeat(None)), bool, len(column))

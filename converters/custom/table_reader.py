@@ -1,5 +1,6 @@
 """The table reader: text, CSV and TSV with one row a box."""
 
+import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -13,10 +14,10 @@ from boxscore.converters.custom.description import (
     SKIP,
     Description,
     is_of_box,
-    roles_of,
 )
 from boxscore.converters.custom.frame import Frame
-from boxscore.converters.io.decoding import read_text
+from boxscore.converters.io.decoding import decode, read_bytes
+from boxscore.converters.io.plain_rows import plain_columns
 from boxscore.converters.io.rows import (
     SEPARATORS,
     WHITESPACE,
@@ -38,6 +39,7 @@ from boxscore.core.runtime.workers import map_batches
 Header = tuple[int, str, list[str]]  # its row, separator and names
 
 _MOST_TITLE_LINES = 20
+_LARGE_FILE = 1 << 16
 _OPTIONAL_AT_THE_END = ("difficult", "ignore")
 
 
@@ -58,6 +60,8 @@ def has_columns(wanted: Sequence[str]) -> Callable[[list[str]], bool]:
 def read_batch(paths: Sequence[str], description: Description, options: LabelOptions) -> Frame:
     """Read files whose columns a layout gives by position."""
     problems: list[str] = []
+    if len(paths) == 1 and (whole := _read_large(paths[0], description, options)) is not None:
+        return whole
     files = read_line_files(paths, options.encoding, problems)
     lines = [line for file in files for line in file]
     separator = description.separator or guess_separator(lines)
@@ -75,10 +79,39 @@ def read_batch(paths: Sequence[str], description: Description, options: LabelOpt
     return frame
 
 
+def _read_large(path: str, description: Description, options: TextOptions) -> Frame | None:
+    """One file of a layout's rows, if it is worth trying as bytes and proves tidy."""
+    if options.encoding or not os.path.isfile(path) or os.path.getsize(path) < _LARGE_FILE:
+        return None
+    data = read_bytes(path)
+    separator = description.separator or guess_separator(
+        data_lines(data[:4096].decode(errors="replace"))
+    )
+    frames = (_load_bytes(data, 0, separator, roles, options) for roles in description.layouts)
+    return next((frame for frame in frames if frame is not None), None)
+
+
+def _load_bytes(
+    data: bytes, start: int, separator: str, roles: list[str], options: TextOptions
+) -> Frame | None:
+    kinds = [None if role == SKIP else float if role in NUMBER_ROLES else str for role in roles]
+    if kinds.count(float) < 4 or separator == WHITESPACE or _may_group_digits(separator, options):
+        return None
+    if (columns := plain_columns(data, start, separator, kinds)) is None:
+        return None
+    cells = dict(zip((role for role in roles if role != SKIP), columns, strict=True))
+    return Frame(cells, np.arange(len(columns[0])), [len(columns[0])])
+
+
+def _may_group_digits(separator: str, options: TextOptions) -> bool:
+    """Whether the table may come from a spreadsheet that writes 1024 as 1.024."""
+    return options.decimal == "," or separator == ";"
+
+
 def _load_tidy(
     lines: Sequence[str], separator: str, roles: list[str], options: TextOptions
 ) -> Frame | None:
-    if not lines or options.decimal == "," or separator == ";":
+    if not lines or _may_group_digits(separator, options):
         return None
     dtype = [(f"c{n}", "f8" if role in NUMBER_ROLES else "O") for n, role in enumerate(roles)]
     table = load_plain(lines, separator, dtype)
@@ -197,37 +230,61 @@ def _join_spaced_names(cells: list[str], roles: list[str]) -> list[str]:
 
 def read_headed(path: str, description: Description, options: TextOptions) -> Frame:
     """Read a file whose header names the columns that `description.fields` asks for."""
-    lines = data_lines(read_text(path, options.encoding))
-    if not lines:
+    data, wanted = read_bytes(path), required_columns(description)
+    frame = None
+    if header := None if options.encoding else _header_in_first_line(data, wanted):
+        roles = _roles_under(header, description)
+        frame = _load_bytes(data, data.index(b"\n") + 1, header[1], roles, options)
+    if header and frame is not None:
+        frame.places += 1
+    elif lines := data_lines(decode(data, path, options.encoding)):
+        del data
+        header = required_header(lines, wanted, path)
+        roles = _roles_under(header, description)
+        frame = _read_under(header, lines, roles, path, options)
+    else:
         return Frame(counts=[0])
-    start, separator, names = header = required_header(lines, required_columns(description), path)
+    unused = {
+        name
+        for name, role in zip(header[2], roles, strict=True)
+        if role == SKIP
+        or (role == SKIP + name and not all(map(is_blank, frame.cells.pop(role, ()))))
+    }
+    return replace(frame, counts=[len(frame)], unused=unused - {""})
+
+
+def _header_in_first_line(data: bytes, wanted: list[str]) -> Header | None:
+    lines = data_lines(data[: data.find(b"\n") + 1].decode("utf-8-sig", "replace"))
+    is_plain = len(lines) == 1 and "\N{REPLACEMENT CHARACTER}" not in lines[0]
+    return find_header(lines, has_columns(wanted)) if is_plain and "\0" not in lines[0] else None
+
+
+def _roles_under(header: Header, description: Description) -> list[str]:
+    names = header[2]
+    # Whether these matter depends on their values, so they are read too.
+    roles = [SKIP + name if reshapes_box(name) else SKIP for name in names]
     position = {plain_name(name): place for place, name in enumerate(names)}
-    roles = [SKIP] * len(names)
-    for word, name in description.fields.items():
+    for role, name in description.paths.items():
         if plain_name(name) in position:
-            # A whole box in one cell keeps its word, and is split once it has been read.
-            role = word if len(roles_of([word])) > 1 else roles_of([word])[0]
             roles[position[plain_name(name)]] = role
-    unused = {name for name, role in zip(names, roles, strict=True) if role == SKIP and name}
-    # Whether these matter depends on their values.
-    doubtful = {f"{SKIP}{name}": name for name in unused if reshapes_box(name)}
-    roles = [
-        f"{SKIP}{n}" if f"{SKIP}{n}" in doubtful else r for n, r in zip(names, roles, strict=True)
-    ]
+    return roles
+
+
+def _read_under(
+    header: Header, lines: list[str], roles: list[str], path: str, options: TextOptions
+) -> Frame:
+    start, separator, _ = header
 
     def read_rows(places: Sequence[int]) -> Frame:
         frame = _load_tidy(lines[places[0] : places[-1] + 1], separator, roles, options)
         if frame is not None:
             return replace(frame, places=frame.places + places[0])
         kept, rows = rows_under_header(lines, places, header, path, options, roles)
-        return Frame.of_rows(
-            [{r: cell for r, cell in zip(roles, row, strict=True) if r != SKIP} for row in rows],
-            kept,
-        )
+        columns = zip(roles, zip(*rows, strict=True), strict=False)
+        cells = {role: objects(column) for role, column in columns if role != SKIP}
+        return Frame(cells, np.array(kept, np.int64), [len(kept)])
 
-    frame = Frame.concatenate(map_batches(read_rows, range(start + 1, len(lines)), "rows", 10_000))
-    unused -= {n for role, n in doubtful.items() if all(map(is_blank, frame.cells.pop(role, ())))}
-    return replace(frame, counts=[len(frame)], unused=unused)
+    return Frame.concatenate(map_batches(read_rows, range(start + 1, len(lines)), "rows", 10_000))
 
 
 def required_columns(description: Description) -> list[str]:

@@ -5,8 +5,11 @@ from __future__ import annotations
 import json
 import os
 import re
+from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any
+
+import msgspec
 
 from boxscore.core import limits
 from boxscore.core.errors import InputError, quote
@@ -64,6 +67,8 @@ def split_lines(text: str) -> list[str]:
 
 def parse_json(text: str, path: str, first_line: int = 1) -> Any:
     """The standard parser takes NaN, as pycocotools does; readers refuse it where it matters."""
+    with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
+        return msgspec.json.decode(text)  # three times as fast
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
