@@ -10,6 +10,7 @@ from boxscore.converters.options import ReadOptions, StrPath
 from boxscore.converters.reader_choice import Reads, choose_reader, has_own_splits, without_derived
 from boxscore.converters.resolve.archived import as_archived
 from boxscore.converters.resolve.images import resolve_images
+from boxscore.converters.resolve.shards import is_sharded, shards, shards_by_split
 from boxscore.converters.resolve.splits import sibling_splits, split_parts
 from boxscore.converters.resolve.unread import unread_files
 from boxscore.core.catalog import Images
@@ -133,6 +134,13 @@ class LabelFiles(Labels):
         source = self.source
         if not source.is_folder or self._options.role == "detections" or has_own_splits(source):
             return {}
+        if is_sharded(source):
+            splits = shards_by_split(source)
+            return {
+                split: LabelFiles(source.without(*set(shards(source)) - set(names)), self._options)
+                for split, names in splits.items()
+                if len(splits) > 1
+            }
         paths = split_parts(source, self._options)
         return {
             name: LabelFiles(source.path_of(path), self._options) for name, path in paths.items()

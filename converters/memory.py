@@ -14,6 +14,12 @@ from boxscore.core.per_object import factorize_ids
 _ROWS_IN_CACHE = 4096
 
 
+def is_from(value: object, library: str, *classes: str) -> bool:
+    """Whether a value is of one of a library's classes, known without importing the library."""
+    kinds = type(value).__mro__
+    return any(k.__name__ in classes and k.__module__.partition(".")[0] == library for k in kinds)
+
+
 def from_result_array(array: Array, options: LabelOptions) -> Dataset:
     """pycocotools' N x 7 array: image id, x, y, w, h, score, category id."""
     if array.dtype.kind not in "fiu" or (array.size and array.shape[1:] != (7,)):

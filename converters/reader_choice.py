@@ -7,6 +7,7 @@ from boxscore.converters.formats.yolo.files import settings_file
 from boxscore.converters.io.manifest import Manifest
 from boxscore.converters.io.source import Source
 from boxscore.converters.options import ReadOptions
+from boxscore.converters.resolve.shards import is_sharded
 from boxscore.converters.table import DETECTABLE, FORMATS, READABLE
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError
@@ -33,6 +34,9 @@ def choose_reader(source: Source, options: ReadOptions) -> tuple[Reads, list[str
         note = f"Read {source.path} as {name}. It also holds {others} labels; {flag} chooses."
         return FORMATS[name].reader, [note] if others else []
 
+    if is_sharded(source):
+        return _named_reader("parquet", source, options), []
+
     from boxscore.converters.custom.described import Described
     from boxscore.converters.custom.detect import detect
 
@@ -56,6 +60,10 @@ def _named_reader(given: str, source: Source, options: ReadOptions) -> Reads:
         name = "voc-results" if source.with_suffix("txt") else name
     if name in READABLE:
         return FORMATS[name].reader
+    if name in ("parquet", "arrow") or is_sharded(source):
+        from boxscore.converters.custom import arrow
+
+        return arrow
 
     from boxscore.converters.custom import description
     from boxscore.converters.custom.described import JSON_SUFFIXES, Described
@@ -73,7 +81,7 @@ def _named_reader(given: str, source: Source, options: ReadOptions) -> Reads:
         is_json = suffix_of(source.path) in JSON_SUFFIXES  # then each row is a list
         return Described(description.from_layout(given, "json" if is_json else "rows"))
     raise InputError(
-        f"{given!r} is no format. Use one of {', '.join([*READABLE, 'csv', *shipped])}; "
+        f"{given!r} is no format. Use one of {', '.join([*READABLE, 'csv', 'parquet', *shipped])}; "
         'a .toml description; or a layout such as "class score xyxy".'
     )
 

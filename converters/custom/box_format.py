@@ -21,6 +21,14 @@ def box_format(
     relative = description.is_relative
     if options.box or not len(numbers):
         return "xywh" + "n" * relative
+    is_open = description.unit is None and order in ("xywh", UNORDERED_BOX)
+    if is_open and "angle" in description.shape_roles:
+        raise InputError(
+            f"{source}: the file does not say where a turned box such as {numbers[0].tolist()} "
+            f"lies. Pass {options.spell('box', 'cxcywh')} if it starts with its centre, or "
+            f"{options.spell('box', 'xywh')} or {options.spell('box', 'xyxy')} for the upright box "
+            "that is then turned about its centre."
+        )
     if description.unit is None:
         # Columns known only by name: their values show the unit.
         relative = look_like_fractions(numbers)

@@ -1,6 +1,7 @@
 """A frame's columns as texts, numbers and flags."""
 
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from boxscore.converters.custom.description import NUMBER_ROLES, UNORDERED_BOX, Rule, roles_of
+from boxscore.converters.custom.description import UNORDERED_BOX, Rule, roles_of
 from boxscore.converters.custom.frame import Frame
 from boxscore.converters.io.rows import flags_of, parse_numbers
 from boxscore.converters.io.spreadsheet import from_text
@@ -27,6 +28,7 @@ class Cells:
     frame: Frame
     locate: Locate
     decimal: str | None
+    number_roles: Collection[str]
     _texts: dict[str, tuple[list[str], Ints]] = field(default_factory=dict)
 
     def __contains__(self, role: str) -> bool:
@@ -81,7 +83,7 @@ class Cells:
         for word in [word for word in cells if word == UNORDERED_BOX or len(roles_of([word])) > 1]:
             roles = roles_of(["xywh" if word == UNORDERED_BOX else word])
             cells |= dict(zip(roles, self._split(cells.pop(word), len(roles)), strict=True))
-        ready = {role: _as_floats(cells[role]) for role in cells if role in NUMBER_ROLES}
+        ready = {role: _as_floats(cells[role]) for role in cells if role in self.number_roles}
         numbers = {role: column for role, column in ready.items() if column is not None}
         unparsed = [role for role in ready if role not in numbers]
         texts = [cell for role in unparsed for cell in cells[role].tolist()]
@@ -101,8 +103,12 @@ class Cells:
                 f"does, or {spell('decimal', '.')} if not."
             )
 
+    def has_number(self, role: str) -> bool:
+        """Also as a part of a box that is in one cell."""
+        return role in self._numbers
+
     def number(self, role: str) -> Floats:
-        return self._numbers.get(role, np.full(len(self.frame), np.nan))
+        return self._numbers[role] if self.has_number(role) else np.full(len(self.frame), np.nan)
 
     def _split(self, boxes: Array, width: int) -> Array:
         """(width, N): the parts of boxes that are each held in one cell."""
@@ -116,7 +122,9 @@ class Cells:
         refuse_rows(
             np.array([numbers is None for numbers in parts], bool),
             lambda row: f"{self.locate(row)}: the box is {quote(boxes[row])}.",
-            f"It must be {_IN_WORDS[width]} numbers.",
+            f"It must be {_IN_WORDS[width]} numbers."
+            + " The layout word for a centre, a size and an angle is cxcywha."
+            * (width == 4 and _parts(boxes[0], 5) not in (None, [None] * 5)),
         )
         return np.array(parts, object).reshape(-1, width).T
 

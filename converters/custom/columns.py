@@ -8,8 +8,11 @@ from typing import Any
 from boxscore.converters.custom.description import (
     CORNERS,
     NUMBER_ROLES,
+    QUADRILATERAL,
+    SHAPE_ROLES,
     SKIP,
     TEXT_ROLES,
+    TURNED_BOX,
     UNORDERED_BOX,
     roles_of,
 )
@@ -31,6 +34,8 @@ _BOX_NAMES = {
     "h": "bboxheight boxheight bbheight bboxh boxh h height",
     "xyxy": "xyxy bboxxyxy",
     "xywh": "bboxxywh",
+    QUADRILATERAL: "xyxyxyxy",
+    TURNED_BOX: "cxcywha xywhr obb rbox",
     UNORDERED_BOX: "bbox box boundingbox xywh boxes bboxes",
 }
 _FRAME_NAMES = "frame frameid frameidx frameindex framenumber framenum frameno"
@@ -62,6 +67,7 @@ _PREDICTED = {"pred", "preds", "predicted", "prediction", "det", "detected", "dt
 _PREDICTED |= {"output", "hat"}
 _QUALIFIERS = _PREDICTED | {"true", "truth", "ground", "gt", "actual", "target", "real"}
 _QUALIFIERS |= {"orig", "original", "old", "new", "corrected", "final"}
+_ANGLE_NAME = re.compile(r"(b?box)?(angle|rotation|rot|theta)(deg(rees)?|rad(ians)?)?")
 _ULTRALYTICS_SUMMARY = {"name", "class", "confidence", "box"}
 
 
@@ -110,6 +116,8 @@ def _box_columns(names: Iterable[str]) -> dict[str, str]:
         ["xyxy"],
         ["xywh"],
         [UNORDERED_BOX],
+        [QUADRILATERAL],
+        [TURNED_BOX],
     ):
         if claimed.keys() >= set(roles):
             return {role: claimed[role] for role in roles}
@@ -206,7 +214,7 @@ def recognise(
     """For each role its column, given one value of each; None if the columns hold no box."""
     stated = [(role, name) for role, name in stated_columns(options) if name in sample]
     boxes = _boxes(sample)
-    box = {role: name for role, name in stated if role not in (SKIP, *_OTHER_NAMES)}
+    box = {role: name for role, name in stated if role not in (SKIP, *_OTHER_NAMES, *SHAPE_ROLES)}
     if not box and len(boxes) > 1:
         choices = (spell_columns(columns, options) for columns in boxes)
         raise InputError(f"{where} has several boxes a row. Pass {' or '.join(choices)}.")
@@ -214,9 +222,28 @@ def recognise(
     if not box:
         return None
     spoken_for = {*box.values(), *(name for _, name in stated)}
+    shapes = _shape_columns([name for name in sample if name not in spoken_for], box, options)
+    spoken_for |= {name for name in sample if name.partition(".")[0] in shapes.values()}
     parent = next(iter(box.values())).rpartition(".")[0]
     fields = other_columns({k: v for k, v in sample.items() if k not in spoken_for}, parent)
-    return with_stated(fields, stated) | box
+    return with_stated(fields | shapes, stated) | box
+
+
+def is_angle_name(name: str) -> bool:
+    return _ANGLE_NAME.fullmatch(plain_name(name.rpartition(".")[2])) is not None
+
+
+def _shape_columns(
+    names: list[str], box: Collection[str], options: SourceOptions
+) -> dict[str, str]:
+    """An angle counts only once its unit is stated, and only if it is the one."""
+    columns = (name.removesuffix(".counts") for name in names)  # a mask is a dict
+    fields = {plain_name(n): n for n in columns if plain_name(n) in ("segmentation", "keypoints")}
+    angles = list(filter(is_angle_name, names))
+    is_turned = not {CORNERS[0], QUADRILATERAL, TURNED_BOX}.isdisjoint(box)
+    if options.angle and len(angles) == 1 and not is_turned:
+        fields["angle"] = angles[0]
+    return fields
 
 
 def with_stated(fields: Mapping[str, str], stated: Iterable[tuple[str, str]]) -> dict[str, str]:
@@ -250,7 +277,7 @@ def refuse_guesswork(
     one_file: bool,
 ) -> None:
     """A column that went unrecognised may be the very one that is missing."""
-    roles = {SKIP, UNORDERED_BOX, "xyxy", "xywh", "cxcywh", *TEXT_ROLES, *NUMBER_ROLES, "x", "y"}
+    roles = {SKIP, *_BOX_NAMES, "cxcywh", *TEXT_ROLES, *NUMBER_ROLES, *SHAPE_ROLES, "x", "y"}
     for role, name in stated_columns(options):
         if role not in roles or name not in names:
             raise InputError(

@@ -8,19 +8,21 @@ from typing import Any
 
 from boxscore.converters.custom import record_reader, table_reader
 from boxscore.converters.custom.columns import has_box_columns
-from boxscore.converters.custom.description import Description
+from boxscore.converters.custom.description import Description, from_toml
 from boxscore.converters.custom.frame import Frame
 from boxscore.converters.custom.interpret import Interpreter
+from boxscore.converters.custom.json_shapes import for_records
 from boxscore.converters.custom.sequences import beside
 from boxscore.converters.custom.table_reader import find_header
 from boxscore.converters.formats.yolo.files import label_files
 from boxscore.converters.io.decoding import read_text
 from boxscore.converters.io.rows import data_lines, holds_box, locate_in_files, locate_line
 from boxscore.converters.io.source import Source
-from boxscore.converters.options import LabelOptions, ReadOptions
+from boxscore.converters.options import ReadOptions
 from boxscore.converters.resolve.sizes import fill_sizes
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError, raise_problems
+from boxscore.core.names.files import suffix_of
 from boxscore.core.runtime.workers import map_batches
 
 JSON_SUFFIXES = ("json", "jsonl", "ndjson", "odgt")
@@ -102,12 +104,22 @@ class Described:
                 frames.append(Frame(counts=[0], problems=[str(error)]))
         return Frame.concatenate(frames)
 
-    def read_records(self, records: list[Any], options: LabelOptions) -> Dataset:
-        source = "the list"
-        places = range(len(records))
-        frame = record_reader.frame_of_records(records, places, self.description, source)
+    def read_frame(self, frame: Frame, source: str, options: ReadOptions) -> Dataset:
+        """For records that are in no file of their own."""
 
         def locate(row: int) -> str:
             return f"{source}, record {frame.places[row] + 1}"
 
         return Interpreter(frame, self.description, [source], source, locate, options).dataset()
+
+
+def description_of_records(records: list[Any], source: str, options: ReadOptions) -> Description:
+    if options.format and suffix_of(os.fspath(options.format)) == "toml":
+        return from_toml(os.fspath(options.format))
+    return for_records([records], source, options)
+
+
+def read_records(records: list[Any], source: str, options: ReadOptions) -> Dataset:
+    description = description_of_records(records, source, options)
+    frame = record_reader.frame_of_records(records, range(len(records)), description, source)
+    return Described(description).read_frame(frame, source, options)

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct, field
 
 from boxscore.converters.io.decoding import read_text
+from boxscore.converters.options import Angle
 from boxscore.core import limits
 from boxscore.core.errors import InputError, examples
 from boxscore.core.shapes.boxes import BOX_COLUMNS
@@ -16,6 +17,7 @@ from boxscore.core.shapes.boxes import BOX_COLUMNS
 SKIP = "_"
 UNORDERED_BOX = "box"  # four numbers whose order only their values can tell
 QUADRILATERAL = "xyxyxyxy"
+TURNED_BOX = "cxcywha"
 CORNERS = tuple(f"{axis}{number}" for number in range(1, 5) for axis in "xy")
 TEXT_ROLES = ("image", "frame", "folder", "split", "class", "difficult", "ignore")
 NUMBER_ROLES = (
@@ -23,8 +25,10 @@ NUMBER_ROLES = (
     *("visible_w", "visible_h", "xmin", "ymin", "xmax", "ymax", "w", "h", "cx", "cy"),
     *CORNERS,
 )
+# Descriptions that are older than these words may have them as their own, for a rule's field.
+SHAPE_ROLES = ("angle", "area", "segmentation", "keypoints")
 _SYNONYMS = {"x": "xmin", "y": "ymin"}
-_WORD_COLUMNS = BOX_COLUMNS | {QUADRILATERAL: CORNERS}
+_WORD_COLUMNS = BOX_COLUMNS | {QUADRILATERAL: CORNERS, TURNED_BOX: ("cx", "cy", "w", "h", "angle")}
 _BOX_WORDS = (
     *_WORD_COLUMNS,
     *CORNERS,
@@ -98,6 +102,7 @@ class Description(Section, frozen=True):
     boxes: str | None = None
     nested: list[str] = []  # columns whose cells hold a dict, for paths such as `box.x1`
     unit: Literal["pixels", "relative", "percent"] | None = None
+    angle: Angle | None = None
     origin: Literal[0, 1] = 0
     image: ImageRules = field(default_factory=ImageRules)
     classes: ClassRules = field(default_factory=ClassRules)
@@ -130,6 +135,12 @@ class Description(Section, frozen=True):
     def _words(self) -> list[str]:
         return [*self.fields, *(word for text in self._layout_texts for word in text.split())]
 
+    @property
+    def shape_roles(self) -> set[str]:
+        ruled = {rule.field for rule in (*self.ignore, *self.empty)}
+        own = ruled - {"angle"} if self.angle else ruled
+        return set(SHAPE_ROLES).intersection(roles_of(self._words)) - own
+
     def with_class_names(self, listing: str) -> "Description":
         """With one name a line. Rules that go by another list's numbers then have no meaning."""
         names = [line.strip() for line in listing.splitlines() if line.strip()]
@@ -141,14 +152,17 @@ class Description(Section, frozen=True):
 
     def checked(self, where: str) -> "Description":
         ruled = [rule.field for rule in (*self.ignore, *self.empty)]
-        known = {SKIP, UNORDERED_BOX, *TEXT_ROLES, *NUMBER_ROLES, *ruled}
+        known = {SKIP, UNORDERED_BOX, *TEXT_ROLES, *NUMBER_ROLES, *SHAPE_ROLES, *ruled}
         roles = roles_of(self._words)
         if unknown := [role for role in roles if role not in known]:
             raise InputError(
                 f"{where}: {examples(unknown)} is no column. Use image, class, score, difficult, "
-                "ignore, image_width, image_height, _ (to skip one), and for the box xyxy, xywh "
-                "or cxcywh (with a final n for fractions) or xmin ymin xmax ymax x y w h cx cy."
+                "ignore, image_width, image_height, angle, _ (to skip one), and for the box xyxy, "
+                "xywh, cxcywh or xyxyxyxy (with a final n for fractions) or xmin ymin xmax ymax x "
+                "y w h cx cy."
             )
+        if "angle" in self.shape_roles and box_order(roles) == QUADRILATERAL:
+            raise InputError(f"{where}: corners are turned already. Skip the angle with _.")
         if unknown := [name for name in ruled if name not in roles]:
             raise InputError(f"{where}: a rule's field {unknown[0]!r} is in no layout or [fields].")
         for layout in self.layouts or [[]]:

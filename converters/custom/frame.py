@@ -19,6 +19,7 @@ class Frame:
     notes: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     unused: set[str] = field(default_factory=set)  # columns and keys that have no role
+    of_records: dict[str, Array] = field(default_factory=dict)  # by place; for their images
 
     def __len__(self) -> int:
         return len(self.places)

@@ -13,6 +13,7 @@ from boxscore.converters.custom.cells import Cells
 from boxscore.converters.custom.columns import plain_name, stated_columns, used_columns
 from boxscore.converters.custom.description import (
     CORNERS,
+    NUMBER_ROLES,
     QUADRILATERAL,
     UNORDERED_BOX,
     Description,
@@ -23,7 +24,13 @@ from boxscore.converters.custom.description import (
 from boxscore.converters.custom.frame import Frame
 from boxscore.converters.custom.naming import ImageNaming
 from boxscore.converters.custom.rivals import refuse_rivals
-from boxscore.converters.options import LabelOptions
+from boxscore.converters.custom.shapes import (
+    refuse_unstated_angle,
+    shape_cells,
+    turned,
+    with_shape_cells,
+)
+from boxscore.converters.options import ReadOptions
 from boxscore.converters.resolve.classes import name_classes, with_names
 from boxscore.core.arrays import (
     Array,
@@ -32,8 +39,9 @@ from boxscore.core.arrays import (
     Ints,
     factorize,
     ratio,
+    take_columns,
 )
-from boxscore.core.catalog import Classes
+from boxscore.core.catalog import Classes, Images
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import Locate, counted, quote, refuse_rows
 from boxscore.core.names.classes import as_id, tidy_classes
@@ -54,10 +62,12 @@ class Interpreter:
     files: Sequence[str]
     source: str
     locate: Locate
-    options: LabelOptions
+    options: ReadOptions
 
     def __post_init__(self) -> None:
-        self.cells = Cells(self.frame, self.locate, self.options.decimal)
+        self.shape_roles = self.description.shape_roles
+        number_roles = {*NUMBER_ROLES, *self.shape_roles & {"angle", "area"}}
+        self.cells = Cells(self.frame, self.locate, self.options.decimal, number_roles)
 
     @np.errstate(invalid="ignore", over="ignore")  # infinities are refused, in words, at the end
     def dataset(self) -> Dataset:
@@ -76,24 +86,13 @@ class Interpreter:
         numbers = numbers[rows] / (100 if self.description.unit == "percent" else 1)
         refuse_rivals(self.cells, self.description.fields, rows, image, self.source, self.options)
         classes, label, regions = self._classes(rows)
-        dataset = build_dataset(
-            images,
-            classes,
-            Boxes(
-                image[rows],
-                label,
-                numbers,
-                {name: column[rows] for name, column in self._columns().items()},
-                rotated=self._rotated(rows),
-            ),
-            box_format=box_format(
-                order, numbers, sizes[rows], self.description, self.source, self.options
-            ),
-            source=self.source,
-            locate=lambda row: self.locate(int(rows[row])),
-            options=replace(self.options, names=None),  # they come after the description's rules
-            order_is_certain=self.description.unit is None and order != UNORDERED_BOX,
-            unused=self._unused(),
+        columns = {name: column[rows] for name, column in self._columns().items()}
+        boxes = Boxes(image[rows], label, numbers, columns, rotated=self._rotated(rows))
+        written = box_format(
+            order, numbers, sizes[rows], self.description, self.source, self.options
+        )
+        dataset = self._built(
+            self._with_attributes(images, image), classes, boxes, rows, order, written
         )
         if self.description.origin and not dataset.relative:
             boxes = dataset.boxes
@@ -107,6 +106,43 @@ class Interpreter:
         dataset = with_names(dataset, self.options, self._locator(dataset))
         dataset = replace(dataset, boxes=dataset.boxes.without_columns("row"))
         return dataset.noting(*self.frame.notes[:3])
+
+    def _built(
+        self, images: Images, classes: Classes, boxes: Boxes, rows: Ints, order: str, written: str
+    ) -> Dataset:
+        """`boxes` are those of `rows`, in the `order` that is described, and `written` so."""
+        description, source, unused = self.description, self.source, self._unused()
+        options = replace(self.options, names=None)  # they come after the description's rules
+        if "angle" in self.shape_roles:
+            boxes = turned(boxes, written, self.cells, rows, description, source, options)
+            options = replace(options, box="xywh")
+        elif description.unit is None and boxes.rotated is None:
+            refuse_unstated_angle(unused, written, source, options)
+        roles = self.shape_roles - {"angle"} - ({"area"} if boxes.scored else set())
+        # Outlines take time, and boxes need them only for a truth's area.
+        if not options.purpose.shapes and (boxes.scored or "area" in roles):
+            roles &= {"area"}
+        is_in_pixels = not (description.origin or (options.box or written).endswith("n"))
+        shapes = shape_cells(self.cells, roles, rows) if is_in_pixels else {}
+        dataset = build_dataset(
+            images,
+            classes,
+            boxes,
+            box_format=written,
+            source=source,
+            locate=lambda row: self.locate(int(rows[row])),
+            options=options,
+            order_is_certain=description.unit is None and order != UNORDERED_BOX,
+            unused=unused | {description.fields.get(role, role) for role in roles - shapes.keys()},
+        )
+        return with_shape_cells(dataset, shapes, options) if shapes else dataset
+
+    def _with_attributes(self, images: Images, image: Ints) -> Images:
+        if not self.frame.of_records:
+            return images
+        record = np.zeros(len(images), np.int64)
+        record[image] = self.frame.places
+        return replace(images, attributes=take_columns(self.frame.of_records, record))
 
     def _locator(self, dataset: Dataset) -> Locate:
         return lambda row: self.locate(int(dataset.boxes.columns["row"][row]))
@@ -127,7 +163,7 @@ class Interpreter:
         return unused - {name for _, name in stated_columns(self.options)}
 
     def _rotated(self, rows: Ints) -> RotatedBoxes | None:
-        if CORNERS[0] not in self.cells:
+        if not self.cells.has_number(CORNERS[0]):
             return None
         corners = np.column_stack([self.cells.number(role)[rows] for role in CORNERS])
         return RotatedBoxes(

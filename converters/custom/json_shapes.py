@@ -48,11 +48,20 @@ def for_records(contents: list[Any], where: str, options: SourceOptions) -> Desc
         of_image = with_stated(other_columns(shared), stated_columns(options))
         fields = {role: at for role, at in fields.items() if not is_of_image(role)}
         fields |= {role: at for role, at in of_image.items() if is_of_image(role)}
+        area = box.get("area")  # as in COCO, on which such records are modelled
+        is_area = isinstance(area[0] if isinstance(area, list) and area else area, int | float)
+        if is_area and all(name != "area" for _, name in stated_columns(options)):
+            fields = {"area": "area"} | fields
     if images_at == "*":
         fields["image"] = KEY
     names = list(box | {name: None for _, name in stated_columns(options) if name in top})
     refuse_guesswork(fields, names, where, options, one_file=len(contents) == 1)
     return Description(container="json", images=images_at, boxes=boxes_at, fields=fields)
+
+
+def holds_boxes(records: list[Record]) -> bool:
+    """Whether each record is an image with its boxes, and not one box."""
+    return _boxes_path(records, sample_of(records))[0] is not None
 
 
 def _records(content: Any, images_at: str | None, where: str) -> list[Any]:
@@ -92,9 +101,14 @@ def _is_record_list(value: Any) -> bool:
 
 
 def _holds_box_lists(value: Any) -> bool:
-    """Whether this is like {"boxes": [[...], [...]], "labels": [...]}."""
-    lists = (v for v in value.values() if type(v) is list and v) if type(value) is dict else ()
-    return any(isinstance(items[0], list) and len(items[0]) == 4 for items in lists)
+    """Whether this is like {"boxes": [[...], [...]], "labels": [...]}, or {"xmin": [...], ...}."""
+    if type(value) is not dict:
+        return False
+    lists = {str(key): items for key, items in value.items() if type(items) is list and items}
+    lengths = {key: len(items[0]) for key, items in lists.items() if isinstance(items[0], list)}
+    if any(n == 4 or (n in (5, 8) and has_box_columns([key])) for key, n in lengths.items()):
+        return True
+    return len(lists) >= 4 and has_box_columns([key for key in lists if not has_box_columns([key])])
 
 
 def sample_of(records: list[Record]) -> Record:
