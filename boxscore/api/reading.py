@@ -1,12 +1,16 @@
 """Read any source: what the converters know, and a model's outputs for each image."""
 
+import os
 from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 from boxscore.converters import reading
 from boxscore.converters.labels import Labels
 from boxscore.converters.options import ReadOptions, StrPath
 from boxscore.converters.reading import Readable
+from boxscore.converters.resolve.images import resolve_images
 from boxscore.core.dataset import Dataset
 from boxscore.core.options import Keywords
 
@@ -38,10 +42,26 @@ def read(source: Readable, format: StrPath | None = None, **options: Any) -> Dat
 
 
 def open_labels(source: Readable, options: ReadOptions) -> Labels:
+    if _is_in_memory(source):
+        from boxscore.api.per_image import PerImage, per_image, read_per_image
+
+        if isinstance(source := per_image(source, options), PerImage):
+            return Labels(resolve_images(read_per_image(source, options), None, options))
     return reading.open_labels(source, options)
 
 
 def paired(
     truth: Readable, models: Sequence[Readable], of_truth: ReadOptions, of_models: ReadOptions
 ) -> tuple[Readable, Sequence[Readable]]:
-    return truth, models
+    """Where targets and predictions are lists with an entry an image, each completes the other."""
+    if not _is_in_memory(truth):
+        return truth, models
+
+    from boxscore.api.per_image import in_step, per_image
+
+    return in_step(per_image(truth, of_truth), [per_image(model, of_models) for model in models])
+
+
+def _is_in_memory(source: Readable) -> bool:
+    """And not read already, or a plain array."""
+    return not isinstance(source, str | os.PathLike | Dataset | np.ndarray)

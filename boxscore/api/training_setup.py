@@ -10,8 +10,9 @@ import numpy as np
 
 from boxscore.api.inputs import Inputs
 from boxscore.api.options import SubsetOptions
+from boxscore.api.reading import open_labels
 from boxscore.converters.options import Names, ReadOptions, StrPath
-from boxscore.converters.reading import Readable, open_labels
+from boxscore.converters.reading import Readable
 from boxscore.converters.resolve.classes import numbered_names
 from boxscore.converters.resolve.images import resolve_images
 from boxscore.core.catalog import Classes, Id, Images

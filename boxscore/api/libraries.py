@@ -1,0 +1,99 @@
+"""Ultralytics' and supervision's objects as the dicts that an `Evaluator` takes, one an image.
+
+Such a dict may also have `names`, for its labels.
+"""
+
+import os
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from boxscore.converters.memory import is_from
+from boxscore.core.errors import InputError
+
+_MASKS_AT_ONCE = 8  # each takes four bytes a pixel while it is resized
+
+
+def is_output(value: object) -> bool:
+    """Whether this is one image's objects, as one of the libraries holds them."""
+    return is_from(value, "ultralytics", "Results") or is_from(
+        value, "supervision", "Detections", "KeyPoints"
+    )
+
+
+def is_labelled_set(value: object) -> bool:
+    return is_from(value, "supervision", "DetectionDataset", "KeyPointsDataset")
+
+
+def as_record(output: Any, *, with_masks: bool) -> dict[str, Any]:
+    if is_from(output, "ultralytics", "Results"):
+        record = _of_results(output, with_masks)
+    else:
+        record = _of_supervision(output, with_masks)
+    return {key: value for key, value in record.items() if value is not None}
+
+
+def _of_results(results: Any, with_masks: bool) -> dict[str, Any]:
+    found = results.boxes if results.obb is None else results.obb
+    if found is None:
+        raise InputError("These Results hold no boxes. Use a detect, segment, pose or obb model.")
+    path = os.fspath(results.path)
+    # A picture that was given as an array is called after its place in the batch.
+    is_made_up = re.fullmatch(r"image\d+\.jpg", path) and not os.path.isfile(path)
+    has_masks = with_masks and results.masks is not None
+    return {
+        "image_id": None if is_made_up else path,
+        "orig_size": results.orig_shape,
+        "names": results.names,
+        "boxes": found.xyxy,
+        "scores": found.conf,
+        "labels": found.cls,
+        "masks": _on_picture(results.masks.data, results.orig_shape) if has_masks else None,
+        "keypoints": None if results.keypoints is None else results.keypoints.data,
+        "rotated_boxes": None if results.obb is None else found.xyxyxyxy,
+    }
+
+
+def _on_picture(masks: Any, shape: tuple[int, int]) -> Any:
+    """(N, H, W). A model's masks are on its own input, which is resized and padded."""
+    import torch
+    from ultralytics.utils.ops import scale_masks
+
+    parts = torch.as_tensor(masks).split(_MASKS_AT_ONCE)
+    return torch.cat([scale_masks(part[None].float(), shape)[0] > 0.5 for part in parts])
+
+
+def _of_supervision(found: Any, with_masks: bool) -> dict[str, Any]:
+    data = {key: value for key, value in found.data.items() if key != "coco_raw_segmentation"}
+    names, corners = data.pop("class_name", None), data.pop("xyxyxyxy", None)
+    record = data | {"labels": names if found.class_id is None else found.class_id}
+    if names is not None and found.class_id is not None:
+        record["names"] = _names_by_number(found.class_id.tolist(), list(map(str, names)))
+    if is_from(found, "supervision", "KeyPoints"):
+        visible = getattr(found, "visible", None)
+        flags = np.where(found.xy.any(axis=2) if visible is None else visible, 2, 0)
+        scores = getattr(found, "detection_confidence", None)
+        return record | {"keypoints": np.dstack([found.xy, flags]), "scores": scores}
+    return record | {
+        "boxes": found.xyxy,
+        "scores": found.confidence,
+        "masks": np.asarray(found.mask) if with_masks and found.mask is not None else None,
+        "rotated_boxes": corners,
+    }
+
+
+def _names_by_number(numbers: list[int], names: list[str]) -> dict[int, str]:
+    numbered: dict[int, str] = {}
+    add_names(numbered, zip(numbers, names, strict=True))
+    return numbered
+
+
+def add_names(numbered: dict[int, str], more: Iterable[tuple[int, str]]) -> None:
+    for number, name in more:
+        if numbered.setdefault(number, name) != name:
+            raise InputError(
+                f"The class {number} is called both {numbered[number]!r} and {name!r}. Give each "
+                "name a number of its own."
+            )
