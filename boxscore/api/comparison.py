@@ -33,6 +33,8 @@ _NOTICEABLE = 0.001
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
+    """What `compare` returns: one set of detections by VOC's, COCO's and Ultralytics' rules."""
+
     iou_type: str
     metrics: dict[str, float]  # VOC07, VOC12, COCO AP50 and COCO AP
     per_class: dict[str, dict[str, float]]

@@ -11,7 +11,6 @@ from boxscore.core.arrays import Bools, Floats, Ints
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError, counted, quote
 from boxscore.core.objects import Boxes
-from boxscore.core.shapes.column import extents_of
 from boxscore.core.shapes.keypoints import Keypoints
 from boxscore.core.spelling import spell
 from boxscore.core.transforms.skeletons import SIGMAS
@@ -25,6 +24,7 @@ from boxscore.evaluator.overlap.records import refuse_objects
 _TENFOLD = [0.26, *np.repeat([0.25, 0.35, 0.79, 0.72, 0.62, 1.07, 0.87, 0.89], 2).tolist()]
 COCO_SIGMAS = tuple(sigma / 10 for sigma in _TENFOLD)
 _OBJECTS_AT_ONCE = 2048
+_ROUGHNESS = 1e-3  # far more than single precision loses of a similarity
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,10 @@ class KeypointOverlap(Overlap):
         if "num_keypoints" not in truth.attributes:
             return is_unlabelled
         stated = truth.attributes["num_keypoints"]
-        is_stated = np.array([isinstance(n, (int, float)) and n >= 0 for n in stated], bool)
-        return np.where(is_stated, stated == 0, is_unlabelled)
+        is_ignored = np.asarray(stated == 0)
+        rows = np.flatnonzero(is_unlabelled & ~is_ignored)
+        is_ignored[rows] = [not (isinstance(n, int | float) and n > 0) for n in stated[rows]]
+        return is_ignored
 
     def between(self, truth: Dataset, detections: Boxes) -> FindPairs:
         if truth.relative:
@@ -157,30 +159,48 @@ def _compare(
     detection_rows: Ints,
     threshold: float,
 ) -> Comparison:
-    points = _points(truth)[truth_rows, : len(variances)]
-    detected = _points(detections)[detection_rows, : len(variances), :2]
+    x, y, flags = _by_point(truth, truth_rows, len(variances))
+    found_x, found_y, _ = _by_point(detections, detection_rows, len(variances))
     area = truth_area[truth_rows] + np.spacing(1)
 
     # A point aims at the labelled one. If none is labelled, all aim at the box, grown by its size.
-    is_used = points[:, :, 2] > 0
-    is_blank = ~is_used.any(axis=1)
-    is_used[is_blank] = True
-    start, size = np.hsplit(truth.xywh[truth_rows[is_blank]], 2)
-    low, high = points[:, :, :2].copy(), points[:, :, :2].copy()
-    low[is_blank], high[is_blank] = (start - size)[:, None], (start + size * 2)[:, None]
+    is_used = flags > 0
+    is_blank = ~is_used.any(axis=0)
+    start, size = np.hsplit(truth.xywh[truth_rows], 2)
+    targets = _extents(np.where(is_used, x, np.nan), np.where(is_used, y, np.nan))
+    targets[is_blank] = np.hstack([start - size, start + size * 2])[is_blank]
+    is_used |= is_blank
+    weights = (is_used / is_used.sum(axis=0)).astype(np.float32)
+
+    def measure(t: Ints, d: Ints, covers: Bools) -> Floats:
+        squares, blank = np.zeros((len(variances), len(t))), np.flatnonzero(is_blank[t])
+        for axis, (aims, found) in enumerate([(x, found_x), (y, found_y)]):
+            aims, found = aims.take(t, axis=1), found.take(d, axis=1)
+            aims[:, blank] = found[:, blank].clip(*targets[t[blank], axis::2].T)
+            squares += np.square(np.subtract(found, aims, out=found), out=found)
+        # Few pairs come near the threshold, and single precision tells which far faster.
+        rough = (squares * (-0.5 / area[t]) / variances[:, None]).clip(-50).astype(np.float32)
+        rough = (np.exp(rough, out=rough) * weights.take(t, axis=1)).sum(axis=0)
+        near, similarity = np.flatnonzero(rough >= threshold - _ROUGHNESS), np.zeros(len(t))
+        error = squares.T[near] / variances / area[t[near], None] / 2
+        similarity[near] = _mean_of_used(np.exp(-error), is_used.T[t[near]])
+        return similarity
 
     # A mean reaches the threshold only if one of its terms does.
     reach = np.sqrt(-2 * np.log(max(threshold * (1 - 1e-9), 1e-300)) * variances.max() * area)
-    aims = np.where(np.tile(is_used, 2)[:, :, None], np.hstack([low, high]), np.nan)
-    extents = extents_of(aims) + reach[:, None] * [-1, -1, 1, 1]
+    return Comparison(
+        targets + reach[:, None] * [-1, -1, 1, 1], _extents(found_x, found_y), measure
+    )
 
-    def measure(t: Ints, d: Ints, covers: Bools) -> Floats:
-        found = detected[d]
-        squares = (found - np.minimum(np.maximum(found, low[t]), high[t])) ** 2
-        error = (squares[:, :, 0] + squares[:, :, 1]) / variances / area[t, None] / 2
-        return _mean_of_used(np.exp(-error), is_used[t])
 
-    return Comparison(extents, extents_of(detected), measure)
+def _by_point(boxes: Boxes, rows: Ints, count: int) -> Floats:
+    """(3, K, N): x, y and flags, laid out so that work on a point runs along the objects."""
+    return np.ascontiguousarray(_points(boxes).take(rows, axis=0)[:, :count].T)
+
+
+def _extents(x: Floats, y: Floats) -> Floats:
+    """From (K, N) each, with NaN for points that do not count, to (N, 4)."""
+    return np.column_stack([end.reduce(axis) for end in (np.fmin, np.fmax) for axis in (x, y)])
 
 
 def _mean_of_used(values: Floats, is_used: Bools) -> Floats:

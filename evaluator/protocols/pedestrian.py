@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 
 from boxscore.core.arrays import Bools, Floats, Ints
+from boxscore.core.catalog import Images
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError, counted, examples
 from boxscore.core.objects import FLAGS, Boxes
@@ -65,7 +66,7 @@ class PedestrianSelector(Selector):
         if self.people_only and len(scene.truth.classes):
             scene = scene.take_classes([person_class(scene.truth)])
         if setup.time_of_day:
-            is_wanted = _is_day(scene.truth.images.names) == (setup.time_of_day == "day")
+            is_wanted = _is_day(scene.truth.images) == (setup.time_of_day == "day")
             scene = scene.take_images(np.flatnonzero(is_wanted).tolist())
         scene, notes = super().taking_part(scene)
         if slack := self.height_slack:
@@ -140,12 +141,14 @@ def person_class(truth: Dataset) -> int:
     )
 
 
-def _is_day(names: list[str]) -> Bools:
+def _is_day(images: Images) -> Bools:
     """KAIST's sets 0 to 2 and 6 to 8 were filmed by day, and its test list starts with them."""
-    sets = [re.search(r"set(\d\d)", name) for name in names]
+    sets = [re.search(r"set(\d\d)", name) for name in images.names]
     if all(sets):
         return np.array([int(number[1]) % 6 < 3 for number in sets if number], bool)
-    return np.arange(len(names)) < _KAIST_DAY_IMAGES
+    if images.positions and max(images.positions) >= len(images):  # a subset of the list
+        return np.array(images.positions) < _KAIST_DAY_IMAGES
+    return np.arange(len(images)) < _KAIST_DAY_IMAGES
 
 
 def _with_aspect_ratio(xywh: Floats, ratio: float) -> Floats:

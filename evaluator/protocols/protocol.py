@@ -78,9 +78,11 @@ class Protocol(Rules):
     extra_pixel: bool = False
 
     def with_matching(self, **changes: Any) -> Protocol:
+        """With some fields of its `MatchingRule` changed, such as `strict=True`."""
         return replace(self, matching=replace(self.matching, **changes))
 
     def with_selector(self, **changes: Any) -> Protocol:
+        """With some fields of its `Selector` changed, such as `ignored=()`."""
         return replace(self, selector=replace(self.selector, **changes))
 
     def with_overlap(self, overlap: Overlap) -> Protocol:

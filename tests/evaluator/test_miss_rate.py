@@ -178,3 +178,10 @@ def test_crowdhumans_padded_union_keeps_a_hair_above_half_from_matching():
         for protocol in ("mr2", "crowdhuman")
     ]
     assert rates == [0, 1]
+
+
+def test_a_subset_of_kaists_list_keeps_each_images_time_of_day():
+    people = [(image, 1, (50, 50, 40, 90)) for image in (1, 1456)]
+    scene = document(people, images=1456), results([(*people[0], 0.9)])
+    metrics = boxscore.evaluate(*scene, "kaist", only_images=[1, 1456]).metrics
+    assert (metrics["MR2_day"], metrics["MR2_night"]) == pytest.approx((0, 1), abs=1e-9)
