@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from boxscore.core.arrays import Ints, objects
 from boxscore.core.catalog import Classes, Id, Images
+from boxscore.core.names.classes import as_id
 
 NEGATIVE, NOT_EXHAUSTIVE = "neg_category_ids", "not_exhaustive_category_ids"
 
@@ -31,6 +32,7 @@ def with_lists_moved(images: Images, old: Classes, new: Classes, places: Ints) -
     def moved(ids: object, key: str) -> object:
         if not isinstance(ids, list):
             return ids
+        ids = list(map(as_id, ids))
         targets = dict.fromkeys(new_id[id_] for id_ in ids if id_ in new_id)
         return [n for n in targets if key == NOT_EXHAUSTIVE or members[n].issubset(ids)]
 

@@ -52,7 +52,8 @@ class LvisSelector(Selector):
                 f"Images of {truth.source} lack LVIS's {NEGATIVE} and {NOT_EXHAUSTIVE}. "
                 f"Give LVIS's own JSON file as the truth, or pass {spell('protocol', 'coco')}."
             )
-        return {id_: row for row, id_ in enumerate(truth.classes.ids)}
+        # An id that was written as text has been read as a number, but not in the lists.
+        return {key: row for row, id_ in enumerate(truth.classes.ids) for key in (id_, str(id_))}
 
 
 class LvisSummary(CocoSummary):

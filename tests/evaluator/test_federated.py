@@ -325,3 +325,12 @@ def test_fixed_ap_puts_a_mask_in_the_band_of_its_pixels(iou_type):
         for name in ("lvis", "lvis-fixed")
     ]
     assert small == pytest.approx([1, 0.5])
+
+
+def test_class_ids_may_be_text():
+    truth, found = random_scene(0)
+    expected = boxscore.evaluate(truth, found, as_is=True).metrics["AP"]
+    for image in truth["images"]:
+        image["neg_category_ids"] = list(map(str, image["neg_category_ids"]))
+    for renames in (None, {"k1": "k0"}):
+        assert boxscore.evaluate(truth, found, as_is=True, rename=renames).metrics["AP"] == expected
