@@ -1,9 +1,9 @@
 """Slices, several models and gates, from the command and from Python."""
 
-import builtins
 import csv
 import io
 import json
+import os
 
 import pytest
 
@@ -210,11 +210,9 @@ def test_the_truth_and_its_side_files_are_read_once(here, monkeypatch):
     }
 
     def opened(*models):
-        paths, real_open = [], builtins.open
+        paths, real_open = [], os.open
         with monkeypatch.context() as patch:
-            patch.setattr(
-                builtins, "open", lambda p, *a, **k: paths.append(p) or real_open(p, *a, **k)
-            )
+            patch.setattr(os, "open", lambda p, *a, **k: paths.append(p) or real_open(p, *a, **k))
             boxscore.rank("truth.json", models, "open-images", by="view", **files)
         return [paths.count(path) for path in ("truth.json", *files.values())]
 
