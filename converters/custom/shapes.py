@@ -13,7 +13,7 @@ from boxscore.converters.custom.columns import is_angle_name
 from boxscore.converters.custom.description import Description
 from boxscore.converters.custom.record_reader import nested_cell
 from boxscore.converters.formats.coco.angles import with_fifth_numbers
-from boxscore.converters.formats.coco.annotations import _without_placeholder_areas
+from boxscore.converters.formats.coco.annotations import without_placeholder_areas
 from boxscore.converters.formats.coco.further_keys import with_shapes
 from boxscore.converters.options import SourceOptions
 from boxscore.converters.resolve.unread import is_blank
@@ -112,5 +112,5 @@ def with_shape_cells(
         boxes = replace(with_shapes(boxes, further, source, options), rotated=boxes.rotated)
     if "area" in columns:
         boxes = boxes.with_columns(area=columns["area"])
-    boxes, notes = _without_placeholder_areas(boxes, source)
+    boxes, notes = without_placeholder_areas(boxes, source)
     return replace(dataset, boxes=boxes).noting(*notes)
