@@ -77,6 +77,7 @@ class Evaluator:
         self.reset()
 
     def reset(self) -> None:
+        """Forget the batches, to start another epoch."""
         self._shards: list[list[Batch]] = [[]]  # its own batches, then those merged in
 
     def update(

@@ -73,7 +73,9 @@ class CocoEvaluator:
             raise InputError(f"The truth has no image with the id {examples(unknown)}.")
         for image_id, prediction in given.items():
             if image_id not in self._found:
-                self._found[image_id] = _found(prediction, self.iou_types, image_id)
+                found = _found(prediction, self.iou_types, image_id)
+                _check_mask_size(found, self.coco_gt.imgs[image_id])
+                self._found[image_id] = found
         self.img_ids += sorted(given)
         self._is_synchronized = False
 
@@ -135,6 +137,20 @@ def _found(prediction: Mapping[str, Any], iou_types: Sequence[str], image_id: Id
     label = as_array(prediction["labels"]).reshape(count).copy()
     plain = Boxes(np.zeros(count, np.int64), label, np.empty((count, 4)), {"score": score})
     return {name: _shaped(plain, name, prediction[_SHAPE_KEYS[name]]) for name in iou_types}
+
+
+def _check_mask_size(found: _Found, image: Mapping[str, Any]) -> None:
+    """The original scores masks of another size as false positives, without a word."""
+    if "segm" in found and (masks := found["segm"].masks):
+        size, wanted = (
+            masks.compressed().sizes[0].tolist(),
+            [image.get("height"), image.get("width")],
+        )
+        if size != wanted:
+            raise InputError(
+                f"The masks for image {image['id']!r} have the size {size}, but its height and "
+                f"width are {wanted}. Resize them to the image."
+            )
 
 
 def _shaped(boxes: Boxes, iou_type: str, given: Any) -> Boxes:

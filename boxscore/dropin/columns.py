@@ -35,7 +35,9 @@ def truths_of(index: Any, images: list[Any], classes: list[Any], iou_type: str) 
         all(np.asarray(record["keypoints"]).itemsize == 8 for record in records[:1]),
         "the truth's keypoints are not in double precision",
     )
-    return boxes.with_columns(ignore=np.array(_values(records, "num_keypoints")) == 0)
+    counts = np.array(_values(records, "num_keypoints"), np.float64)
+    require((counts >= 0).all(), "a num_keypoints is no count")
+    return replace(boxes, attributes={"num_keypoints": counts.astype(object)})
 
 
 def detections_of(index: Any, images: list[Any], classes: list[Any], iou_type: str) -> Boxes:

@@ -80,10 +80,13 @@ class COCOeval(_Stock):  # type: ignore[misc, valid-type]
             params.catIds = list(np.unique(params.catIds)) if params.useCats else params.catIds
             params.maxDets = sorted(params.maxDets)
             selection = selection_of(self.cocoGt, self.cocoDt, params)
+        except Unusual as error:
+            self._reason = str(error)
+            _warn_of_slowness(self._reason)  # a subclass may never call our `_prepare`
+            return False
         except _ODD_RECORDS as error:
-            is_worded = isinstance(error, Unusual)
-            self._reason = str(error) if is_worded else f"a record is unusual: {error!r}"
-            _warn_of_slowness(self._reason)
+            self._reason = "a record is unusual"
+            _warn_of_slowness(self._reason, f"{type(error).__name__}: {error}")
             return False
         self.eval: dict[str, Any] = {}
         self._paramsEval = copy.deepcopy(params)
@@ -125,8 +128,8 @@ class COCOeval(_Stock):  # type: ignore[misc, valid-type]
         )
 
 
-def _warn_of_slowness(reason: str) -> None:
-    warn_once(f"boxscore.coco.COCOeval runs pycocotools' own code, at its speed, as {reason}.")
+def _warn_of_slowness(reason: str, detail: str = "") -> None:
+    warn_once(f"boxscore.coco runs pycocotools' own code, at its speed, as {reason}.", detail)
 
 
 def _same(params: Any, evaluated: Any) -> bool:

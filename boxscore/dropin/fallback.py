@@ -1,9 +1,11 @@
 """When the drop-in leaves the work to pycocotools' own code, and how it says so."""
 
 import warnings
-from functools import cache
 from pathlib import Path
 from typing import Any
+
+# The `warnings` module forgets what it has shown whenever a library changes its filters.
+SHOWN: set[str] = set()
 
 
 class Unusual(ValueError):
@@ -26,6 +28,7 @@ def require_stock(owner: Any, *methods: str) -> None:
         )
 
 
-@cache  # the `warnings` module forgets what it has shown whenever a library changes its filters
-def warn_once(message: str) -> None:
-    warnings.warn(message, stacklevel=2)
+def warn_once(message: str, detail: str = "") -> None:
+    if message not in SHOWN:
+        SHOWN.add(message)
+        warnings.warn(f"{message} {detail}".strip(), stacklevel=2)

@@ -32,18 +32,13 @@ def selection_of(truth: Any, results: Any, params: Any) -> Selection:
         images = replace(images, sizes=_sizes(truth, results, image_ids))
     labelled = Dataset(images, Classes.numbered(class_ids), truths, "cocoGt")
     selection = protocol.select(Scene(labelled, detections))
-    if iou_type != "keypoints":
+    if iou_type != "keypoints" or params.useCats:
         return selection
-    if not params.useCats:
-        warn_once(
-            "With useCats=0 pycocotools matches no keypoints. boxscore.coco reproduces that; "
-            "boxscore.evaluate with class_agnostic=True gives the right score."
-        )
-        selection = replace(selection, find_pairs=_no_pairs)
-    # A truth without labelled points is treated just as one whose area lies outside every band.
-    scene, truths = selection.scene, selection.scene.truth.boxes
-    truths = truths.with_columns(area=np.where(truths.flagged("ignore"), -np.inf, truths.area))
-    return replace(selection, scene=scene.with_boxes(truths, scene.detected))
+    warn_once(
+        "With useCats=0 pycocotools matches no keypoints. boxscore.coco reproduces that; "
+        "boxscore.evaluate with class_agnostic=True gives the right score."
+    )
+    return replace(selection, find_pairs=_no_pairs)
 
 
 def _protocol(params: Any) -> Protocol:
@@ -55,7 +50,7 @@ def _protocol(params: Any) -> Protocol:
         "recThrs": recalls[0] == 0 and (np.diff(recalls) > 0).all(),
         "maxDets": caps and all(isinstance(cap, int | np.integer) and cap > 0 for cap in caps),
         "iouThrs": len(thresholds) and not np.isnan(thresholds).any(),
-        "areaRng": len(params.areaRng) and all(low > -np.inf for low, _ in params.areaRng),
+        "areaRng": params.areaRng[0][0] >= 0 or params.iouType != "keypoints",
         "imgIds": len(params.imgIds),
         "catIds": 0 < len(class_ids) == len(set(class_ids)),
         "useCats": params.useCats == 1 or (params.useCats == 0 and -1 not in class_ids),

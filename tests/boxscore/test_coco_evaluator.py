@@ -102,6 +102,8 @@ def test_mistakes_are_named():
         evaluator.update({99: OUTPUTS[1]})
     with pytest.raises(InputError, match=r"image 1 .* 'masks': 1"):
         evaluator.update({1: OUTPUTS[1] | {"masks": OUTPUTS[1]["masks"][:1]}})
+    with pytest.raises(InputError, match=r"size \[85, 200\]"):
+        evaluator.update({1: OUTPUTS[1] | {"masks": OUTPUTS[1]["masks"][:, :, ::2]}})
     with pytest.raises(InputError, match="No update"):
         evaluator.synchronize_between_processes()
     evaluator.update(OUTPUTS)

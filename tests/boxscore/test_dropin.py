@@ -7,14 +7,14 @@ import re
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from pycocotools import coco, cocoeval
 
 from boxscore.coco import COCO, COCOeval
 from boxscore.core.shapes.masks import rle_of
 from boxscore.dropin import evaluation as dropin
-from boxscore.dropin.fallback import warn_once
+from boxscore.dropin.fallback import SHOWN
 from tests.support.files import make
 from tests.support.scenes import crowded, crowded_scenes, index_of, official, realistic
 from tests.support.shapes import with_keypoints, with_masks
@@ -24,7 +24,7 @@ STOCK, OURS = (coco.COCO, cocoeval.COCOeval), (COCO, COCOeval)
 
 @pytest.fixture(autouse=True)
 def _forget_warnings():
-    warn_once.cache_clear()
+    SHOWN.clear()
 
 
 def assert_same(ours, stock):
@@ -63,6 +63,7 @@ def test_any_params_run_natively_with_the_same_outcome(scene, params, index_clas
     params=st.fixed_dictionaries({}, optional=PARAMS),
     sigmas=st.none() | st.lists(st.floats(0.02, 0.3), min_size=1, max_size=5),
 )
+@example(seed=297, has_boxes=False, params={}, sigmas=None)  # a num_keypoints that is not true
 def test_masks_and_keypoints_run_natively_with_any_params(
     iou_type, seed, has_boxes, params, sigmas
 ):

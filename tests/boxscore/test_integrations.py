@@ -164,10 +164,10 @@ def mean_average_precision(monkeypatch):
 def test_as_the_backend_of_torchmetrics(options, mean_average_precision, monkeypatch, recwarn):
     import torch
 
-    from boxscore.dropin import evaluation
+    from boxscore.dropin import evaluation, fallback
     from boxscore.dropin.torchmetrics import with_boxscore
 
-    evaluation.warn_once.cache_clear()
+    fallback.SHOWN.clear()
     native_runs, match = [], evaluation.match
     monkeypatch.setattr(
         evaluation, "match", lambda selection: native_runs.append(1) or match(selection)
