@@ -26,4 +26,4 @@ def test_it_has_every_option_of_the_help(name, cli):
 @pytest.mark.parametrize("name", boxscore.__all__)
 def test_each_public_name_is_described(name):
     """A dataclass without a docstring would show its signature."""
-    assert re.search(rf"(?m)^\| `{name}\b.*` \| (?!{name}\().+\. \|$", TEXT)
+    assert re.search(rf"(?m)^\| `{name}(\(.*\))?` \| (?!{name}\().+\. \|$", TEXT)
