@@ -129,7 +129,7 @@ class Result(Evaluation):
         Args:
             *conditions: Such as `AP50>=0.6`, `cat:recall>=0.8` or `slice=*:AP>=0.3`.
             score_threshold: For precision, recall, F and the counts.
-            beta: With 2, a condition can name `F2`.
+            beta: Of the F-beta that a condition names as `F`.
 
         Example:
             >>> assert result.require("AP50>=0.6", "*:recall>=0.5", score_threshold=0.25)
@@ -161,6 +161,8 @@ class Result(Evaluation):
 
         if table not in TABLES:
             raise InputError(f"{table!r} is no table. Use one of {', '.join(TABLES)}.")
+        if table == "slices" and self.by is None:
+            raise InputError(f"There are no slices. Pass {spell('by')} to `evaluate`.")
         return DataFrame(TABLES[table](self, score_threshold, beta))
 
     def export(

@@ -136,7 +136,7 @@ def test_every_model_must_meet_a_condition(cli):
 
 def test_gates_at_the_score_threshold(as_json):
     words = ["--score-threshold", 0.7, "--beta", 2]
-    words += [f"--require={key}>=0" for key in ("precision", "recall", "f2", "c2:f1")]
+    words += [f"--require={key}>=0" for key in ("precision", "recall", "F", "c2:f1")]
     content = as_json("eval", "truth.json", POOR, *words)
     points = content["operating_points"]["at_threshold"]
     micro = [points["micro"][key] for key in ("precision", "recall", "f_beta")]
