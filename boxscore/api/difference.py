@@ -9,7 +9,12 @@ from boxscore.api.slice_options import SliceOptions
 from boxscore.converters.reading import Readable
 from boxscore.core.errors import counted
 from boxscore.core.options import Keywords
-from boxscore.evaluator.analysis.bootstrap import Interval, Intervals, paired_bootstrap
+from boxscore.evaluator.analysis.bootstrap import (
+    FEWEST_IMAGES,
+    Interval,
+    Intervals,
+    paired_bootstrap,
+)
 from boxscore.evaluator.evaluation import DEFAULT_SCORE_THRESHOLD
 from boxscore.evaluator.options import EngineOptions, OverlapOptions
 from boxscore.evaluator.protocols.protocol import Protocol
@@ -20,7 +25,6 @@ from boxscore.render.tables import number, printable, table
 from boxscore.render.text import left_out, rules_text, shown_classes
 
 _MOST_IMAGES = 20
-_FEWEST_IMAGES = 10
 _TITLES = ("A", "B", "B - A", "low", "high")
 
 
@@ -68,7 +72,7 @@ class Difference:
 
     @property
     def verdict(self) -> str:
-        if (count := self.a.images) < _FEWEST_IMAGES:
+        if (count := self.a.images) < FEWEST_IMAGES:
             return f"With {counted(count, 'image')}, the intervals are not to be trusted."
         if (direction := self.direction(self.overall)) == "unclear":
             return "The interval includes 0: this data does not tell A and B apart."
@@ -76,7 +80,7 @@ class Difference:
 
     def direction(self, change: Change) -> Literal["better", "worse", "unclear"]:
         """What B is. It is unclear if the interval includes 0, or there are too few images."""
-        if self.a.images < _FEWEST_IMAGES or not (change.low > 0 or change.high < 0):
+        if self.a.images < FEWEST_IMAGES or not (change.low > 0 or change.high < 0):
             return "unclear"
         return "better" if (change.low > 0) != self.a.rules.summary.lower_is_better else "worse"
 

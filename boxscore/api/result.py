@@ -181,12 +181,13 @@ class Result(Evaluation):
 
 def called_for(scene: Scene) -> tuple[str, list[str]]:
     """The IoU type where none was asked for, and notes on the other choices."""
-    truth, detected = _iou_types(scene.truth.boxes), _iou_types(scene.detected)
-    if "rotated" in truth and ("rotated" in detected or not len(scene.detected)):
+    rotated, detected = scene.truth.boxes.rotated, _iou_types(scene.detected)
+    is_rotated = rotated is not None and rotated.present.any()
+    if is_rotated and ("rotated" in detected or not len(scene.detected)):
         upright = spell("iou_type", "bbox")
         return "rotated", [f"Scoring rotated boxes; {upright} scores their upright extents."]
-    if "rotated" in truth + detected:
-        side = scene.truth.source if "rotated" in truth else scene.source
+    if is_rotated or "rotated" in detected:
+        side = scene.truth.source if is_rotated else scene.source
         return "bbox", [f"Only {side} has rotated boxes, so their upright extents are scored."]
     return "bbox", [
         f"Scoring boxes; {spell('iou_type', name)} scores the detections' own shapes."

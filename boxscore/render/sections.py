@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from boxscore.evaluator.analysis.bootstrap import FEW_TRUTHS, Intervals
+from boxscore.evaluator.analysis.bootstrap import FEW_TRUTHS, FEWEST_IMAGES, Intervals
 from boxscore.evaluator.evaluation import Evaluation
 from boxscore.evaluator.metrics.operating_points import Average, Point, Points
 from boxscore.evaluator.metrics.roc import DEFINITION
@@ -128,9 +128,9 @@ def bootstrap(result: Evaluation, resamples: int, seed: int) -> Section:
     ]
     title = f"95% intervals from {resamples:,} resamples of the images (seed {seed})"
     parts = [title, table(["class", intervals.metric, "low", "high"], rows), *footnote(intervals)]
-    return Section(
-        "bootstrap", intervals, "\n".join(parts), {"low": overall.low, "high": overall.high}
-    )
+    ends = {"low": overall.low, "high": overall.high}
+    columns = ends if result.images >= FEWEST_IMAGES else dict.fromkeys(ends, math.nan)
+    return Section("bootstrap", intervals, "\n".join(parts), columns)
 
 
 def starred(name: str, intervals: Intervals) -> str:

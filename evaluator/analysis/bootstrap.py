@@ -14,6 +14,7 @@ from boxscore.evaluator.engine.tally import Tally
 from boxscore.evaluator.protocols.protocol import Summary
 
 FEW_TRUTHS = 20  # below this, one truth moves a class's recall by five points or more
+FEWEST_IMAGES = 10  # fewer give an interval that is far too narrow
 _MOST_RESAMPLES = 100_000
 _MOST_AT_ONCE = 500
 _MOST_WEIGHTS = 1 << 23

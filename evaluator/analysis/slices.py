@@ -76,7 +76,7 @@ def share_detections(slices: Slices) -> bool:
 def _is_called(name: str, key: str) -> bool:
     """`occluded` also finds CVAT's `attributes.occluded`, and `aspect_ratio` `aspect-ratio`."""
     name, key = (re.sub("[ _]", "-", text.casefold()) for text in (name, key))
-    return key in (name, name.partition(".")[2])
+    return key in (name, name.split(".", 1)[-1])
 
 
 def _image_keys(truth: Dataset, bins: Bins) -> dict[str, Callable[[], Slices]]:

@@ -218,3 +218,9 @@ def test_the_truth_and_its_side_files_are_read_once(here, monkeypatch):
 
     assert opened(GOOD, POOR) == opened(GOOD)
     assert min(opened(GOOD)) > 0
+
+
+def test_a_slice_of_a_few_images_shows_no_interval(cli):
+    words = ("--by", r"day/\d\.|night", "--bootstrap", 10, "--table", "csv")
+    rows = csv.DictReader(io.StringIO(cli("eval", "truth.json", POOR, *words).stdout))
+    assert {row["images"]: bool(row["low"]) for row in rows} == {"1": False, "10": True, "21": True}
