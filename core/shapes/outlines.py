@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from boxscore.core.arrays import Floats
+from boxscore.core.arrays import Floats, sums_of
+from boxscore.core.shapes.filling import filled
 from boxscore.core.shapes.masks import Rle, bitmap_of
 from boxscore.core.shapes.polygons import Polygons
+from boxscore.core.shapes.rings import Rings
 
 _MOST_COMPARED = 256  # of a ring's points, in the search for a short bridge
 
@@ -26,21 +28,21 @@ def traced(rle: Rle) -> list[Floats]:
     return [_corners(np.asarray(line)[:-1]) + origin for line in lines]
 
 
-def united(parts: list[Floats], size: Floats) -> list[Floats]:
-    """The parts, or their union's rings if they share a pixel, which one ring would leave out."""
-    from pycocotools import mask as coco_mask
+def overlapping_unions(rings: Rings, sizes: Floats) -> dict[int, Rle]:
+    """The masks, by row, of the objects whose parts share a pixel on images of (N, 2) `sizes`.
 
-    if len(parts) < 2:
-        return parts
-    lows, highs = np.array([(part.min(axis=0), part.max(axis=0)) for part in parts]).swapaxes(0, 1)
-    meet = (lows[:, None] <= highs + 1).all(axis=2)  # with a margin for the filling's rounding
-    if (meet & meet.T).sum() == len(parts):  # each extent meets only itself
-        return parts
-    rles = list(filter(None, Polygons.of_arrays(parts).rles(np.tile(size, (len(parts), 1)))))
-    if len(rles) < len(parts):
-        return parts
-    union = coco_mask.merge(rles)
-    return traced(union) if sum(map(coco_mask.area, rles)) > coco_mask.area(union) else parts
+    COCO unites such parts, where one ring through them would leave out what they share.
+    """
+    rows = np.flatnonzero(rings.ring_counts > 1)
+    if not len(rows):
+        return {}
+    whole = rings.take(rows)
+    apart = whole._replace(ring_counts=np.ones_like(whole.point_counts))
+    unions, is_filled = filled(whole, sizes[rows])
+    parts, _ = filled(apart, sizes[rows].repeat(whole.ring_counts, axis=0))
+    rows = rows[is_filled & (sums_of(parts.areas, whole.ring_counts) > unions.areas)]
+    masks = Polygons.of_rings(rings.take(rows)).rles(sizes[rows]) if len(rows) else []
+    return {row: mask for row, mask in zip(rows.tolist(), masks, strict=True) if mask}
 
 
 def _corners(ring: Floats) -> Floats:

@@ -15,7 +15,7 @@ from boxscore.core.dataset import Dataset
 from boxscore.core.objects import Boxes
 from boxscore.core.shapes.boxes import from_xywh
 from boxscore.core.shapes.masks import Masks
-from boxscore.core.shapes.outlines import bridged, traced, united
+from boxscore.core.shapes.outlines import bridged, overlapping_unions, traced
 from boxscore.core.shapes.polygons import Polygons
 from boxscore.core.transforms.units import are_bare_outlines
 
@@ -45,17 +45,19 @@ def _cells(dataset: Dataset, units: Floats) -> Cells:
 def _rings(boxes: Boxes, sizes: Floats) -> tuple[list[Floats], Counter[str]]:
     """One (P, 2) ring for each object, and how often each note applies."""
     masks = (boxes.masks or Masks.blank(len(boxes))).rles()
-    polygons = (boxes.polygons or Polygons.blank(len(boxes))).rings().by_object()
+    polygons = (boxes.polygons or Polygons.blank(len(boxes))).rings()
+    for row, union in overlapping_unions(polygons, sizes).items():
+        masks[row] = masks[row] or union
     is_rotated = boxes.rotated.present if boxes.rotated else np.zeros(len(boxes), bool)
     corners, rings, notes = boxes.corners(), [], Counter[str]()
-    for row, (mask, parts) in enumerate(zip(masks, polygons, strict=True)):
+    for row, (mask, parts) in enumerate(zip(masks, polygons.by_object(), strict=True)):
         if not mask and len(parts) == 1 and len(parts[0]) > 2:  # as most are
             rings.append(parts[0])
         elif not mask and not any(map(len, parts)):
             notes[_BOXED] += not is_rotated[row]
             rings.append(corners[row])
         else:
-            parts = traced(mask) if mask else united([p for p in parts if len(p) > 2], sizes[row])
+            parts = traced(mask) if mask else [part for part in parts if len(part) > 2]
             notes[_EMPTY] += not parts
             rings.append(bridged(parts) if parts else corners[row, [0, 2, 0]])
     return rings, notes
