@@ -1,4 +1,4 @@
-"""Bytes to text, JSON, YAML and XML, with errors that name the file."""
+"""Bytes to text, JSON and YAML, with errors that name the file."""
 
 from __future__ import annotations
 
@@ -6,19 +6,13 @@ import json
 import os
 import re
 from contextlib import suppress
-from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
 from boxscore.core import limits
 from boxscore.core.errors import InputError, quote
 from boxscore.core.spelling import spell
-
-if TYPE_CHECKING:
-    from lxml.etree import XMLParser
-    from lxml.etree import _Element as Element
-
 
 _SMALL_FILE = 1 << 16
 _READ_ONLY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
@@ -105,37 +99,3 @@ def read_yaml(path: str, encoding: str | None = None) -> dict[str, Any]:
         reason = " ".join(str(error).replace('in "<unicode string>", ', "").split())
         raise InputError(f"{path}: broken YAML ({reason[:300]}). Mend the file.") from None
     return settings if isinstance(settings, dict) else {}
-
-
-@cache
-def _xml_parser() -> tuple[Any, XMLParser]:
-    from lxml import etree
-
-    return etree, etree.XMLParser(
-        resolve_entities=False,
-        no_network=True,
-        remove_comments=True,
-        remove_pis=True,
-        remove_blank_text=True,
-        collect_ids=False,
-    )
-
-
-def read_xml(path: str, encoding: str | None = None) -> Element:
-    """The root element. The file's own declaration names its encoding, or else the caller does."""
-    etree, parser = _xml_parser()
-    data = read_bytes(path)
-    if encoding and not re.match(rb"\s*<\?xml[^>]*encoding", data):
-        data = decode(data, path, encoding).encode()
-    try:
-        root: Element = etree.fromstring(data.lstrip(), parser)
-    except etree.XMLSyntaxError as error:
-        remedy = (
-            f"Name its encoding with {spell('encoding')}"
-            if "ncoding" in error.msg
-            else "Mend the file"
-        )
-        raise InputError(f"{path}: broken XML ({error.msg.strip()}). {remedy}.") from None
-    if b"&" in data and next(root.iter(etree.Entity), None) is not None:
-        raise InputError(f"{path} uses an XML entity, which is never expanded. Write the text out.")
-    return root

@@ -31,6 +31,10 @@ def with_pictures(dataset: Dataset, source: Source, options: ImageOptions) -> Da
     attached = _attach(dataset, folder, options)
     if any((attached.images.pictures or [])[: len(dataset.images)]) or not len(dataset.images):
         return attached
+    if options.images and not dataset.images.named:
+        return dataset.noting(
+            f"{dataset.source} has no file names, so {spell('images')} does not apply to it."
+        )
     if options.images:
         raise InputError(
             f"{folder.path} holds none of the images of {dataset.source}, such as "

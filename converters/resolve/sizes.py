@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from boxscore.converters.io.decoding import read_text
+from boxscore.converters.io.jpeg import plain_jpeg_size
 from boxscore.converters.io.rows import data_lines, guess_separator, locate_line, split_cells
 from boxscore.converters.io.spreadsheet import from_text
 from boxscore.converters.options import ImageOptions
@@ -33,6 +34,9 @@ _UNREADABLE = (np.nan, np.nan)
 
 def picture_size(path: str, *, as_shown: bool = True) -> tuple[float, float]:
     """Width and height from the file's header, after EXIF rotation; NaN if it is unreadable."""
+    if (size := plain_jpeg_size(path)) and min(size) > 0:
+        return size
+
     import imagesize
 
     # A path in bytes is never taken for a URL.
