@@ -1,7 +1,7 @@
 """A frame's columns as texts, numbers and flags."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -45,7 +45,7 @@ class Cells:
         if cells is None:
             return [""], np.zeros(len(self.frame), np.int64)
         try:
-            distinct, place = factorize(cells.tolist())
+            distinct, place = self.frame.factorized.get(role) or factorize(cells.tolist())
         except TypeError:
             if role.startswith("maybe_"):
                 return [""], np.zeros(len(self.frame), np.int64)
@@ -109,6 +109,10 @@ class Cells:
 
     def number(self, role: str) -> Floats:
         return self._numbers[role] if self.has_number(role) else np.full(len(self.frame), np.nan)
+
+    def numbers(self, roles: Sequence[str]) -> Floats:
+        """(N, roles), stored by column, which is how most checks go through them."""
+        return np.array([self.number(role) for role in roles]).T
 
     def _split(self, boxes: Array, width: int) -> Array:
         """(width, N): the parts of boxes that are each held in one cell."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from boxscore.core.arrays import Array, objects
+from boxscore.core.arrays import Array, Ints, objects
 
 
 @dataclass
@@ -19,6 +19,7 @@ class Frame:
     notes: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     unused: set[str] = field(default_factory=set)  # columns and keys that have no role
+    factorized: dict[str, tuple[list[str], Ints]] = field(default_factory=dict)  # if known already
     of_records: dict[str, Array] = field(default_factory=dict)  # by place; for their images
 
     def __len__(self) -> int:

@@ -40,6 +40,7 @@ from boxscore.core.arrays import (
     factorize,
     ratio,
     take_columns,
+    take_rows,
 )
 from boxscore.core.catalog import Classes, Images
 from boxscore.core.dataset import Dataset
@@ -72,9 +73,7 @@ class Interpreter:
     @np.errstate(invalid="ignore", over="ignore")  # infinities are refused, in words, at the end
     def dataset(self) -> Dataset:
         order, numbers = self._box_numbers()
-        sizes = np.column_stack(
-            [self.cells.number("image_width"), self.cells.number("image_height")]
-        )
+        sizes = self.cells.numbers(["image_width", "image_height"])
         if order == "xyxy" and "image_width" in self.cells and _are_box_sizes(sizes, numbers):
             sizes[:] = np.nan
         images, image = ImageNaming(self.cells, self.files, self.description, self.options).images(
@@ -83,13 +82,14 @@ class Interpreter:
         is_empty = self._is_empty(numbers)
         self._refuse_footers(is_empty)
         rows = np.flatnonzero(~is_empty)
-        numbers = numbers[rows] / (100 if self.description.unit == "percent" else 1)
+        numbers = take_rows(numbers, rows)
+        numbers /= 100 if self.description.unit == "percent" else 1
         refuse_rivals(self.cells, self.description.fields, rows, image, self.source, self.options)
         classes, label, regions = self._classes(rows)
         columns = {name: column[rows] for name, column in self._columns().items()}
         boxes = Boxes(image[rows], label, numbers, columns, rotated=self._rotated(rows))
         written = box_format(
-            order, numbers, sizes[rows], self.description, self.source, self.options
+            order, numbers, take_rows(sizes, rows), self.description, self.source, self.options
         )
         dataset = self._built(
             self._with_attributes(images, image), classes, boxes, rows, order, written
@@ -151,7 +151,7 @@ class Interpreter:
         described = [*(self.description.layouts or [[]])[0], *self.description.fields]
         order = box_order(roles_of(described))
         roles = roles_of([order or "xywh"])
-        numbers = np.column_stack([self.cells.number(role) for role in roles])
+        numbers = self.cells.numbers(roles)
         if order == QUADRILATERAL:
             corners = numbers.reshape(-1, 4, 2)
             return "xyxy", np.hstack([corners.min(axis=1), corners.max(axis=1)])
@@ -165,7 +165,7 @@ class Interpreter:
     def _rotated(self, rows: Ints) -> RotatedBoxes | None:
         if not self.cells.has_number(CORNERS[0]):
             return None
-        corners = np.column_stack([self.cells.number(role)[rows] for role in CORNERS])
+        corners = self.cells.numbers(CORNERS)[rows]
         return RotatedBoxes(
             corners.reshape(-1, 4, 2) / (100 if self.description.unit == "percent" else 1)
         )
@@ -282,8 +282,13 @@ class Interpreter:
 
 def _are_box_sizes(sizes: Floats, corners: Floats) -> bool:
     """Whether the columns called width and height only repeat the boxes' own."""
-    is_own = np.isclose(sizes, corners[:, 2:] - corners[:, :2], atol=0.011, rtol=0, equal_nan=True)
-    return bool(is_own.all() and (corners[:, :2] > 0).any())
+
+    def repeat(rows: slice) -> bool:
+        own = corners[rows, 2:] - corners[rows, :2]
+        return np.allclose(sizes[rows], own, atol=0.011, rtol=0, equal_nan=True)
+
+    # The first rows mostly tell.
+    return repeat(slice(100)) and repeat(slice(None)) and bool((corners[:, :2] > 0).any())
 
 
 def _with_regions(dataset: Dataset, regions: Boxes, target: str) -> Dataset:

@@ -133,9 +133,12 @@ def _has_image_column(description: Description) -> bool:
 def _with_row_sizes(known: Floats, image: Ints, sizes: Floats, locate: Locate) -> Floats:
     given = (sizes[:, 0] > 0) & (sizes[:, 1] > 0)
     if given.any():
-        known[image[given]] = sizes[given]
+        differs = np.zeros(len(image), bool)
+        for known_side, side in zip(known.T, sizes.T, strict=True):
+            known_side[image[given]] = side[given]
+            differs |= known_side.take(image) != side
         refuse_rows(
-            given & (known[image] != sizes).any(axis=1),
+            given & differs,
             lambda row: "{}: the image is {:g}x{:g} here but {:g}x{:g} in a later row.".format(
                 locate(row), *sizes[row], *known[image[row]]
             ),

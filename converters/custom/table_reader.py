@@ -17,7 +17,7 @@ from boxscore.converters.custom.description import (
 )
 from boxscore.converters.custom.frame import Frame
 from boxscore.converters.io.decoding import decode, read_bytes
-from boxscore.converters.io.plain_rows import plain_columns
+from boxscore.converters.io.plain_rows import distinct_texts, plain_columns
 from boxscore.converters.io.rows import (
     SEPARATORS,
     WHITESPACE,
@@ -94,13 +94,19 @@ def _read_large(path: str, description: Description, options: TextOptions) -> Fr
 def _load_bytes(
     data: bytes, start: int, separator: str, roles: list[str], options: TextOptions
 ) -> Frame | None:
-    kinds = [None if role == SKIP else float if role in NUMBER_ROLES else str for role in roles]
+    kinds = [None if role == SKIP else float if role in NUMBER_ROLES else bytes for role in roles]
     if kinds.count(float) < 4 or separator == WHITESPACE or _may_group_digits(separator, options):
         return None
     if (columns := plain_columns(data, start, separator, kinds)) is None:
         return None
     cells = dict(zip((role for role in roles if role != SKIP), columns, strict=True))
-    return Frame(cells, np.arange(len(columns[0])), [len(columns[0])])
+    frame = Frame({}, np.arange(len(columns[0])), [len(columns[0])])
+    for role, column in cells.items():
+        if column.dtype.kind == "S":
+            texts, place = frame.factorized[role] = distinct_texts(column)
+            column = objects(texts)[place]
+        frame.cells[role] = column
+    return frame
 
 
 def _may_group_digits(separator: str, options: TextOptions) -> bool:
