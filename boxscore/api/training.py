@@ -21,6 +21,7 @@ from boxscore.evaluator.streaming.shapes import refuse_predicted_degrees
 from boxscore.evaluator.streaming.tensors import from_every_rank
 
 _TRIAL_UPDATES = (1, 8)  # after which the set-up is tried out
+_TRUTHS_IN_A_FULL_TRIAL = 64  # on images with predictions; then no other trial follows
 _SCORE_OF_A_SOUND_SETUP = 0.05
 
 
@@ -71,7 +72,7 @@ class Evaluator:
         if protocol is None:
             rules = customise(usual_protocol(self.truth), changes)
         self.rules = rules.with_overlap(overlap)
-        self._updates = 0
+        self._updates, self._is_tried_out = 0, False
         self._ids_are_known = True  # as the truth's own names or ids, and not by another rule
         self._has_scored = [False]  # shared with the copies that `gather` makes
         self.reset()
@@ -98,11 +99,10 @@ class Evaluator:
             return
         self._refuse_unasked_rotation(predictions)
         batch = self._setup.batch(predictions, targets)
-        if self._updates + 1 in _TRIAL_UPDATES and not self._has_scored[0]:
+        if self._updates + 1 in _TRIAL_UPDATES and not (self._is_tried_out or self._has_scored[0]):
             if self._setup.reader.shape_key == "rotated_boxes":
                 refuse_predicted_degrees([record["rotated_boxes"] for record in predictions])
             self._try_out([*self._shards[0][: self._updates], batch])
-            self._ids_are_known &= self._knows_ids(batch)
         elif self._looks_wrong(batch):
             self._try_out([batch])
         self._updates += 1
@@ -127,8 +127,13 @@ class Evaluator:
 
     def _try_out(self, batches: list[Batch]) -> None:
         scene = self._setup.trial_scene(batches)
-        if scene and (self.truth is not None or self._setup.reader.shape_key):
+        self._ids_are_known &= self._knows_ids(batches[-1])
+        if scene is None:
+            return
+        if self.truth is not None or self._setup.reader.shape_key:
             self.rules.select(scene)
+        is_seen = scene.detections().has_boxes[scene.truth.boxes.image]
+        self._is_tried_out |= bool(is_seen.sum() >= _TRUTHS_IN_A_FULL_TRIAL)
 
     def merge(self, other: "Evaluator") -> Self:
         """Take in what `other` has collected, and return this evaluator."""
