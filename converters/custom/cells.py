@@ -17,7 +17,7 @@ from boxscore.converters.io.rows import flags_of, parse_numbers
 from boxscore.converters.io.spreadsheet import from_text
 from boxscore.core.arrays import Array, Bools, Floats, Ints, factorize, objects
 from boxscore.core.errors import InputError, Locate, quote, refuse_rows
-from boxscore.core.names.classes import as_id, tidy
+from boxscore.core.names.classes import tidy
 from boxscore.core.spelling import spell
 
 _IN_WORDS = {4: "four", 5: "five", 8: "eight"}
@@ -66,10 +66,8 @@ class Cells:
 
     def holds(self, rule: Rule) -> Bools:
         texts, place = self.text(rule.field)
-        listed = {as_id(str(value).lower()) for value in rule.unless or rule.values}
-        among = [
-            bool(text) and (as_id(text.lower()) in listed) != bool(rule.unless) for text in texts
-        ]
+        listed = {comparable(str(value)) for value in rule.unless or rule.values}
+        among = [bool(text) and (comparable(text) in listed) != bool(rule.unless) for text in texts]
         return np.array(among, bool)[place]
 
     def flag(self, role: str) -> Bools:
@@ -131,6 +129,14 @@ class Cells:
             * (width == 4 and _parts(boxes[0], 5) not in (None, [None] * 5)),
         )
         return np.array(parts, object).reshape(-1, width).T
+
+
+def comparable(text: str) -> str:
+    """The same for `0.50` and `.5`, and for `Cat` and `cat`."""
+    try:
+        return str(float(text))
+    except ValueError:
+        return text.casefold()
 
 
 def _as_floats(column: Array) -> Floats | None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from boxscore.converters.custom.cells import Cells
+from boxscore.converters.custom.cells import Cells, comparable
 from boxscore.converters.custom.columns import MAYBE_CLASS, MAYBE_FRAME, spell_columns
 from boxscore.converters.options import SourceOptions
 from boxscore.core.arrays import Ints
@@ -60,7 +60,7 @@ def _say_the_same(cells: Cells, role: str, rival: str, rows: Ints) -> bool:
     (texts, place), (other_texts, other_place) = cells.text(role), cells.text(rival)
     place, other_place = place[rows], other_place[rows]
     words, other_words = (
-        np.array([_plain(t) for t in side], object) for side in (texts, other_texts)
+        np.array([comparable(t) for t in side], object) for side in (texts, other_texts)
     )
     if not other_words[other_place].any() or (words[place] == other_words[other_place]).all():
         return True
@@ -68,10 +68,3 @@ def _say_the_same(cells: Cells, role: str, rival: str, rows: Ints) -> bool:
     return (
         role == "class" and is_one_to_one and set(words[place]).isdisjoint(other_words[other_place])
     )
-
-
-def _plain(text: str) -> str:
-    try:
-        return str(float(text))
-    except ValueError:
-        return text.casefold()

@@ -278,3 +278,9 @@ def test_names_as_a_list_or_as_a_table_of_new_names():
 def test_a_row_of_any_kind_of_space_is_blank(blank):
     make({"set/a.txt": f"boat 1 2 30 40\n{blank}\nlife boat 1 2 30 40"})
     assert len(boxes("set", format="class xmin ymin xmax ymax")) == 2
+
+
+def test_a_rule_compares_numbers_by_their_value():
+    described = 'layout = "class xywh seen"\nignore = [{ field = "seen", values = [0.5] }]'
+    make({"a.txt": "car 1 2 3 4 0.50\ncar 5 6 7 8 0.55", "a.toml": described})
+    assert [row[-1] for row in boxes("a.txt", "crowd", format="a.toml")] == [True, False]
