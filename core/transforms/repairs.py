@@ -16,7 +16,7 @@ from boxscore.core.shapes.masks import Masks
 from boxscore.core.shapes.polygons import Polygons
 from boxscore.core.shapes.rotated import RotatedBoxes
 from boxscore.core.spelling import spell
-from boxscore.core.transforms.units import with_areas
+from boxscore.core.transforms.units import with_areas, with_sizes_of_masks
 
 _ROUNDING = 1e-6  # of a pixel. Some trainers allow no slack, so neither does a repair.
 
@@ -26,6 +26,7 @@ def repaired(dataset: Dataset, *, needs_outlines: bool) -> Dataset:
 
     With `needs_outlines`, an object whose mask or polygon is empty goes, although it has a box.
     """
+    dataset = with_sizes_of_masks(dataset)
     faults = Faults(dataset, _ROUNDING)
     lacks_box = faults.empty_box & ~np.isnan(faults.outline_extents[:, 0])
     lacks_box &= ~(faults.misfit_mask | faults.is_rotated)

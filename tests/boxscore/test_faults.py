@@ -200,3 +200,10 @@ def test_flat_rings_have_no_triangle_with_an_area():
 @pytest.mark.parametrize("name", ["instances_val2014_100.json", "person_keypoints_val2017_79.json"])
 def test_cocos_own_labels_have_no_errors(reference, name):
     assert "error" not in found(reference / "coco_shapes" / name).values()
+
+
+def test_masks_give_the_sizes_to_clip_to():
+    found = {"bbox": [90, 0, 20, 9], "segmentation": block(90, 0, 10, 9), "score": 0.5}
+    make({"in.json": coco(found)["annotations"]})
+    boxscore.convert("in.json", "out.json", fix=True)
+    assert load("out.json")[0]["bbox"] == [90, 0, 10, 9]
