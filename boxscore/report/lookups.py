@@ -33,7 +33,7 @@ def printed(values: Any, decimals: int = 3) -> Any:
     exact = np.asarray(values, float)
     rounded = np.array(exact.round(decimals))
     # NumPy scales before it rounds, which moves some of the values that lie near a half.
-    is_near_half = np.abs(exact * 10**decimals % 1 - 0.5) < 1e-6
+    is_near_half = np.abs(exact - rounded) * 10**decimals > 0.499999
     rounded[is_near_half] = [round(value, decimals) for value in exact[is_near_half].tolist()]
     return rounded.tolist()
 

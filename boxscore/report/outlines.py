@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boxscore.core.arrays import Floats
+from boxscore.core.arrays import Floats, run_starts
 from boxscore.core.dataset import Dataset
 from boxscore.core.objects import Boxes
 from boxscore.core.runtime.workers import map_each
 from boxscore.core.shapes.outlines import traced
 from boxscore.render.overlay import limbs
 
-_MOST_POINTS = 300  # of a ring
+_GRID = 120  # cells across a ring
 
 
 class Outline(NamedTuple):
@@ -53,8 +53,15 @@ def _pose(keypoints: Floats, scale: Floats, skeleton: Any, is_detected: bool) ->
 
 
 def _closed(rings: Iterable[Floats]) -> Outline:
-    thinned = (ring[:: len(ring) // _MOST_POINTS + 1] for ring in rings if len(ring))
-    return Outline("".join(f"{_line(ring)}Z" for ring in thinned))
+    return Outline("".join(f"{_line(_thinned(ring))}Z" for ring in rings if len(ring)))
+
+
+def _thinned(ring: Floats) -> Floats:
+    """A long ring keeps one point in each cell of a grid that it passes, and so its corners."""
+    if len(ring) <= _GRID:
+        return ring
+    cells = ring * _GRID // (np.ptp(ring, axis=0).max() or 1)
+    return ring[run_starts(cells[:, 0]) | run_starts(cells[:, 1])]
 
 
 def _line(points: Floats) -> str:

@@ -30,8 +30,8 @@ from boxscore.report.model import Model
 
 # The files in assets/ that make the page's script. Each uses names from those before it.
 _SCRIPTS = (
-    *("unpack", "text", "elements", "state", "controls", "threshold", "scores", "bars", "models"),
-    *("classes", "axes", "chart", "curves", "breakdowns", "confusion", "marks", "scene"),
+    *("unpack", "text", "elements", "state", "views", "controls", "threshold", "scores", "bars"),
+    *("models", "classes", "axes", "chart", "curves", "breakdowns", "confusion", "marks", "scene"),
     *("examples", "gallery", "labels", "viewer", "start"),
 )
 

@@ -65,7 +65,7 @@ def choose_pictures(
 
 
 def marks_on(pictures: Sequence[Picture], model: int, marks: Marks) -> Table:
-    by_image = np.argsort(marks.image, kind="stable")
+    by_image = np.lexsort((-marks.score, marks.image))  # falling scores pack better
     shown = np.array([picture.image for picture in pictures])
     starts, ends = np.searchsorted(marks.image[by_image], [shown, shown + 1])
     rows, is_listed = [], []

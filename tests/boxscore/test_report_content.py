@@ -1,17 +1,23 @@
 """The tables that the page looks its numbers up in."""
 
+import re
+
 import numpy as np
 import pytest
+import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
 import boxscore
+from boxscore.core.shapes.masks import rle_of
+from boxscore.core.shapes.outlines import traced
 from boxscore.evaluator.ladder import STEPS
 from boxscore.evaluator.metrics.curves import Curve
 from boxscore.report.canvas import short_names
 from boxscore.report.content import content_of
 from boxscore.report.lookups import printed
 from boxscore.report.model import Model
+from boxscore.report.outlines import outlines_of
 from boxscore.report.stops import stops_for
 from boxscore.report.wording import LADDER_STEPS, metric_meaning
 from tests.support.files import make, picture
@@ -123,6 +129,23 @@ def test_pictures_that_a_browser_would_show_wrongly_are_embedded_and_not_linked(
         "img002.jpg": "data:image/jpeg;base64",
         "img003.tif": "data:image/jpeg;base64",
     }
+
+
+def test_a_ragged_mask_keeps_its_corners():
+    rows, columns = np.mgrid[:600, :600]
+    quarter = np.hypot(rows, columns) < 590 + 5 * np.sin(rows)
+    truth = boxscore.read(
+        document([(1, 1, (0, 0, 595, 595), {"segmentation": rle_of(quarter)})], size=(600, 600))
+    )
+    [outline] = outlines_of(truth.boxes, truth, "segm")
+    rings = [
+        np.array(ring.split(), float).reshape(-1, 2)
+        for ring in re.findall(r"M(.*?)Z", outline.lines)
+    ]
+    assert sum(shapely.Polygon(ring).area for ring in rings if len(ring) > 2) == pytest.approx(
+        quarter.sum(), rel=0.02
+    )
+    assert sum(map(len, rings)) < sum(map(len, traced(rle_of(quarter))))
 
 
 def test_a_table_of_attributes_stays_out_of_the_page(here):

@@ -14,11 +14,13 @@ from tests.support.browser import (
     choose_class,
     chromium,
     class_table,
+    each,
     legend,
     rows,
     set_threshold,
     shown,
     shown_threshold,
+    text,
     texts,
 )
 from tests.support.files import HARBOUR, make, picture
@@ -108,11 +110,8 @@ def matrix_of(result, threshold):
     return {(confusion.classes[row], confusion.classes[column]): n for row, column, n in cells}
 
 
-def drawn(scope, status):
-    counts = scope.locator(f".marks.{status}:not(.pointed)").evaluate_all(
-        "all => all.map(one => +one.dataset.count)"
-    )
-    return sum(counts)
+def drawn(page, scope, status):
+    return sum(each(page, f"{scope} .marks.{status}:not(.pointed)", "Number(one.dataset.count)"))
 
 
 class TestTheThreshold:
@@ -150,7 +149,7 @@ class TestTheThreshold:
     def test_a_typed_one_that_is_no_stop_says_where_it_went(self, page, street):
         set_threshold(page, 0.50000001)
         assert shown_threshold(page) == 0.5
-        assert "0.5 is the nearest" in page.text_content("#answer")
+        assert "0.5 is the nearest" in text(page, "#answer")
         assert_counts_equal_evals(page, street.result)
 
     def test_it_is_set_from_a_demand(self, tab, here):
@@ -174,7 +173,7 @@ class TestTheThreshold:
             assert counts_of(point).items() <= class_table(page)["c2"].items()
         before = shown_threshold(page)
         ask("recall", "1")
-        assert "None of" in page.text_content("#answer")
+        assert "None of" in text(page, "#answer")
         assert shown_threshold(page) == before
 
     def test_1200_classes(self, tab, here):
@@ -219,7 +218,7 @@ class TestClasses:
         page.fill("#class-search", "行 ")
         assert list(class_table(page)) == ["行人", "all classes"]
         page.press("#class-search", "Enter")
-        assert page.text_content("#scores .scope") == "new, 行人"
+        assert text(page, "#scores .scope") == "new, 行人"
 
     def test_one_class_drives_the_whole_page(self, linked, street):
         name, result = NAMES[2], street.result
@@ -233,23 +232,23 @@ class TestClasses:
         assert list(rows(linked, "#ladder-table").values())[-1][0] == shown(expected["AP"])
         own = {c: n for c, n in matrix_of(result, shown_threshold(linked)).items() if name in c}
         assert {cell: n for cell, n in matrix_on(linked).items() if name in cell} == own
-        assert all(text.startswith(name) for text in texts(linked, "#examples figcaption"))
+        assert all(caption.startswith(name) for caption in texts(linked, "#examples figcaption"))
         assert [cells[2] for cells in rows(linked, "#slice-table").values()] == [
             shown(part.per_class[name]["AP"]) for part in (*result.slices.values(), result)
         ]
         point = result.operating_points(shown_threshold(linked)).at_threshold.per_class[name]
-        coverage = linked.text_content("#coverage")
+        coverage = text(linked, "#coverage")
         assert (
             f"{point.fp} of the {point.fp} false alarms and {point.fn} of the {point.fn} "
             in coverage
         )
         mistakes = [
-            sum(map(int, re.findall(r"\d+", text)[1:]))
-            for text in texts(linked, "#picture-cards span")
+            sum(map(int, re.findall(r"\d+", caption)[1:]))
+            for caption in texts(linked, "#picture-cards span")
         ]
         assert mistakes == sorted(mistakes, reverse=True)
-        gallery = linked.locator("#picture-cards")
-        assert drawn(gallery, "false") + drawn(gallery, "miss") == sum(mistakes) > 0
+        gallery = "#picture-cards"
+        assert drawn(linked, gallery, "false") + drawn(linked, gallery, "miss") == sum(mistakes) > 0
 
     def test_back_restores_the_choices_and_applies_them(self, page):
         set_threshold(page, 0.3)
@@ -269,8 +268,8 @@ class TestClasses:
 
 def test_a_curve_is_read_by_pointer_and_keyboard(linked, street):
     def reading():
-        text = linked.text_content("#precision-recall .readout")
-        score, *values = re.search(r"≥\s(\S+): precision (\S+), recall (\S+),", text).groups()
+        readout = text(linked, "#precision-recall .readout")
+        score, *values = re.search(r"≥\s(\S+): precision (\S+), recall (\S+),", readout).groups()
         point = street.result.operating_points(float(score)).at_threshold.per_class["c8"]
         assert values == [shown(point.precision), shown(point.recall)]
         return float(score)
@@ -316,13 +315,17 @@ class TestModels:
     def test_a_picture_is_shown_side_by_side(self, page, street):
         page.select_option("#picture-order", "difference")
         page.click("#picture-cards button")
-        name, panels = page.text_content("#viewer-name"), page.locator("#viewer figure")
+        name, panels = text(page, "#viewer-name"), page.locator("#viewer figure")
         counts = []
         for place, found in enumerate([street.older, street.found]):
             images = boxscore.evaluate(street.truth, found).per_image(shown_threshold(page))
             counts += [row[1:] for row in images if row.image == name]
             assert (
-                tuple(drawn(panels.nth(place), s) for s in ("hit", "false", "miss")) == counts[-1]
+                tuple(
+                    drawn(page, f"#viewer figure:nth-child({place + 1})", s)
+                    for s in ("hit", "false", "miss")
+                )
+                == counts[-1]
             )
         assert counts[0] != counts[1]
         assert panels.first.bounding_box()["y"] == panels.last.bounding_box()["y"]
@@ -330,22 +333,20 @@ class TestModels:
 
 class TestPictures:
     def test_embedded_ones_say_that_they_are_only_some(self, page):
-        assert re.match(
-            r"Listed: 60 of the 130 images.*--link-images", page.text_content("#coverage")
-        )
+        assert re.match(r"Listed: 60 of the 130 images.*--link-images", text(page, "#coverage"))
 
     def test_all_linked_ones_load_and_follow_the_threshold(self, linked, street):
-        assert "Listed: 130 of the 130 images" in linked.text_content("#coverage")
+        assert "Listed: 130 of the 130 images" in text(linked, "#coverage")
         with linked.expect_request_finished(lambda request: "%2520" in request.url):
             linked.select_option("#picture-order", "name")
             linked.reload()
             linked.fill("#picture-search", "<b>")
         linked.fill("#picture-search", "img00")
-        gallery = linked.locator("#picture-cards")
+        gallery = "#picture-cards"
         for threshold in (0.1, 0.7):
             set_threshold(linked, threshold)
             images = [row[1:] for row in street.result.per_image(threshold) if "img00" in row.image]
-            assert [drawn(gallery, s) for s in ("hit", "false", "miss")] == np.sum(
+            assert [drawn(linked, gallery, s) for s in ("hit", "false", "miss")] == np.sum(
                 images, 0
             ).tolist()
         assert linked.locator(".unreadable").count() == 0
@@ -365,7 +366,7 @@ class TestPictures:
         matrix = matrix_of(street.result, shown_threshold(linked))
         for cell in [("c8", "c9"), ("c8", "(background)"), ("(background)", "c9")]:
             linked.get_by_title("labelled {} and detected as {}".format(*cell)).click()
-            assert linked.locator("#cell-examples figure").count() == matrix[cell] > 0
+            assert len(texts(linked, "#cell-examples figure")) == matrix[cell] > 0
         linked.get_by_title("labelled c8 and detected as c9").click()
         assert all(
             re.fullmatch(r"c9 \S+labelled c8", t)
@@ -390,7 +391,7 @@ class TestPictures:
         ]:
             offset = fitted["width"] * place / 200
             page.mouse.move(fitted["x"] + offset, fitted["y"] + offset)
-            assert page.text_content("#viewer .readout").startswith(words)
+            assert text(page, "#viewer .readout").startswith(words)
 
         label_height = page.locator("#viewer .labels span").first.bounding_box()["height"]
         page.click("[data-action=closer]")
@@ -406,9 +407,9 @@ class TestPictures:
         assert image.bounding_box() == pytest.approx(fitted, abs=1)
 
         for switch, status in [("hits", "hit"), ("false alarms", "false"), ("misses", "miss")]:
-            assert drawn(viewer, status) == 1
+            assert drawn(page, "#viewer", status) == 1
             viewer.get_by_label(switch, exact=True).click()
-            assert drawn(viewer, status) == 0
+            assert drawn(page, "#viewer", status) == 0
         page.keyboard.press("Escape")
         assert viewer.is_hidden()
 
@@ -439,18 +440,18 @@ class TestWords:
         scene = realistic(images=10, classes=2)
         boxscore.write_report(*scene, "r.html", ignore_difficult=True, max_dets=1)
         page = tab.open(here / "r.html")
-        assert "cut off" in page.text_content("#notes")
+        assert "cut off" in text(page, "#notes")
         tops = [page.locator(part).bounding_box()["y"] for part in ("#notes", "#score-cards")]
         assert tops == sorted(tops)
-        assert "an option changed the rules" in page.text_content("#ladder")
+        assert "an option changed the rules" in text(page, "#ladder")
 
     def test_a_miss_rate_report_leads_with_its_curve(self, tab, here):
         scene = realistic(images=30, classes=1)
         [result] = boxscore.write_report(*scene, "r.html", "caltech").values()
         page = tab.open(here / "r.html")
         assert legend(page, "scores") == {"c1": shown(result.metrics["MR2"])}
-        assert "lower is better" in page.text_content("#score-cards .lead")
-        words = page.text_content("#truths-that-count")
+        assert "lower is better" in text(page, "#score-cards .lead")
+        words = text(page, "#truths-that-count")
         assert f"{result.truths} of 120 truths count: those at least 50 px tall" in words
 
     @pytest.mark.parametrize("truths", [[], [(1, 1, (0, 0, 9, 9))]])
@@ -459,17 +460,14 @@ class TestWords:
         boxscore.write_report(document(truths), {"idle": []}, "r.html", images="pictures")
         page = tab.open(here / "r.html")
         page.click("#best-threshold")
-        assert "undefined for this data" in page.text_content("#calibration")
+        assert "undefined for this data" in text(page, "#calibration")
 
 
 class TestLooks:
     def test_a_phone(self, tab, street):
         page = tab.open(street.folder / "two.html", width=390)
         assert page.evaluate("document.documentElement.scrollWidth") == 390
-        heights = page.eval_on_selector_all(
-            ".chart text", "all => all.map(text => text.getBoundingClientRect().height)"
-        )
-        assert min(heights) >= 11
+        assert min(each(page, ".chart text", "one.getBoundingClientRect().height")) >= 11
         scroller = page.locator("#classes .scroll")
         assert scroller.evaluate("one => (one.scrollLeft = 2000, one.scrollLeft)") > 300
         assert 0 < page.locator("#class-table tbody th").first.bounding_box()["x"] < 30
@@ -481,12 +479,9 @@ class TestLooks:
         page.fill("#class-search", "a")
         page.emulate_media(media="print", color_scheme="dark")
         page.evaluate("dispatchEvent(new Event('beforeprint'))")
-        edges = page.eval_on_selector_all(
-            "td, th", "all => all.map(cell => cell.getBoundingClientRect().right)"
-        )
-        assert max(edges) <= 703
+        assert max(each(page, "td, th", "one.getBoundingClientRect().right")) <= 703
         assert page.locator("#class-filter").is_visible()
-        assert "“a” in the name" in page.text_content("#class-filter")
+        assert "“a” in the name" in text(page, "#class-filter")
         last, total = (page.locator(f"#class-table {part} tr").last for part in ("tbody", "tfoot"))
         assert total.bounding_box()["y"] >= sum(last.bounding_box()[k] for k in ("y", "height")) - 1
         assert page.locator("#controls").is_hidden()

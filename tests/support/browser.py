@@ -33,25 +33,35 @@ class Tab:
     def open(self, path, width=1280):
         self._folder = path.resolve().parent.as_uri()
         self.page.goto("about:blank")
-        self.page.emulate_media(media="screen", color_scheme="light", reduced_motion="reduce")
+        self.page.emulate_media(media="screen", color_scheme="light")
         self.page.set_viewport_size({"width": width, "height": 800})
         self.page.goto(path.resolve().as_uri())
         self.page.wait_for_selector("body.ready")
         return self.page
 
 
+def each(page, selector, expression):
+    """An expression in `one`, for each element, once what is out of sight has been drawn too."""
+    script = f"""async (selector) => {{
+        while (document.body.ariaBusy === "true") await new Promise((go) => setTimeout(go, 5));
+        return [...document.querySelectorAll(selector)].map((one) => {expression});
+    }}"""
+    return page.evaluate(script, selector)
+
+
 def texts(page, selector):
-    return page.eval_on_selector_all(selector, "all => all.map(one => one.textContent)")
+    return each(page, selector, "one.textContent")
+
+
+def text(page, selector):
+    return texts(page, selector)[0]
 
 
 def rows(page, table):
     """Each row's cells, by the text of its head."""
-    listed = page.eval_on_selector_all(
-        f"{table} :is(tbody, tfoot) tr",
-        """all => all.map(row => [row.cells[0].firstChild.textContent,
-                                  [...row.cells].slice(1).map(cell => cell.textContent)])""",
-    )
-    return dict(listed)
+    cells = "[...one.cells].slice(1).map((cell) => cell.textContent)"
+    head = "one.cells[0].firstChild.textContent"
+    return dict(each(page, f"{table} :is(tbody, tfoot) tr", f"[{head}, {cells}]"))
 
 
 def class_table(page):

@@ -2,7 +2,7 @@
 
 const explained = (name, meaning) => rowHead(name, html("small", {}, meaning));
 
-view([], () => {
+view("errors", [], () => {
   const { count, cost } = currentRow().errors;
   const rows = words.errors.map(([kind, meaning], n) =>
     html("tr", {}, explained(kind, meaning), cell(whole(count[n])), cell(signed(cost[n])), bar(0, cost[n], rangeOf(cost), "worse")),
@@ -10,7 +10,7 @@ view([], () => {
   fill(byId("error-table"), table(["Kind", "Count", `${words.ap} if mended`, ""], rows));
 });
 
-view([], () => {
+view("errors", [], () => {
   const { ladder } = currentRow();
   const range = rangeOf(ladder.map(([value]) => value));
   const rows = words.ladder.map(([step, meaning], n) => {
@@ -22,8 +22,7 @@ view([], () => {
   byId("ladder-note").textContent = state.label === ALL && rows.length ? currentModel().ladderSummary : words.ladderNote;
 });
 
-view([], () => {
-  if (!data.slices.length) return;
+view("slices", [], () => {
   const { slices, headline, truths } = currentRow();
   const changes = slices.map(({ change }) => change).filter(Boolean);
   const range = rangeOf([headline, ...slices.map((slice) => slice.headline)]);

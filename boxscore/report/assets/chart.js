@@ -4,6 +4,7 @@
 // point n, `marked` is the point that has a dot, and `choose(n)` acts on a click or on Enter.
 
 const ARROWS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
+const [NARROWEST, PRINTED_WIDTH] = [200, 380];
 const LEAP = 10; // points, with Shift
 
 function drawChart(host, { title, caption, legend, xAxis, yAxis, lines, hasDiagonal }) {
@@ -24,11 +25,17 @@ function drawChart(host, { title, caption, legend, xAxis, yAxis, lines, hasDiago
   if (traces.length) followReader(plot, readout, traces);
 }
 
-/** A hidden or printed page has no width to ask for. */
+const chartWidths = new Map();
+
+/** Measuring lays the page out, so it is done once for each width of the window. */
 function chartWidth(host) {
-  const { paddingLeft, paddingRight } = getComputedStyle(host);
-  const inner = host.clientWidth - parseFloat(paddingLeft) - parseFloat(paddingRight);
-  return state.isPrinting || !(inner > 0) ? 380 : Math.round(inner);
+  if (state.isPrinting) return PRINTED_WIDTH;
+  const key = `${host.id} ${state.width}`;
+  if (!chartWidths.has(key)) {
+    const { paddingLeft, paddingRight } = getComputedStyle(host);
+    chartWidths.set(key, host.clientWidth - parseFloat(paddingLeft) - parseFloat(paddingRight));
+  }
+  return Math.max(Math.round(chartWidths.get(key)), NARROWEST);
 }
 
 function traceOf(line, x, y, xAxis) {
@@ -36,12 +43,14 @@ function traceOf(line, x, y, xAxis) {
   return { ...line, points: [...line.x.keys()].filter(isDrawn).map((n) => ({ n, x: x(line.x[n]), y: y(line.y[n]) })) };
 }
 
+const tenths = (pixels) => Math.round(pixels * 10) / 10;
+
 function drawTrace({ points, colour, kind, marked }) {
   const dots = points.filter(({ n }) => n === marked || kind === "dots");
   return svg(
     "g",
     { style: `color:${colour}` },
-    svg("path", { class: `line ${kind}`, d: `M${points.map(({ x, y }) => `${x.toFixed(1)} ${y.toFixed(1)}`).join(" ")}` }),
+    svg("path", { class: `line ${kind}`, d: `M${points.map(({ x, y }) => `${tenths(x)} ${tenths(y)}`).join(" ")}` }),
     dots.map(({ x, y }) => svg("circle", { class: "point", cx: x, cy: y, r: kind === "thin" ? 3 : 4.5 })),
   );
 }

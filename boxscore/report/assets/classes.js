@@ -58,7 +58,8 @@ function sortingHead(name, isFirstOfGroup) {
   const sort = () => update({ sortBy: name, isRising: !(isSorted && state.isRising), classPage: 0 });
   const direction = isSorted && (state.isRising ? "ascending" : "descending");
   const attributes = { scope: "col", "aria-sort": direction, class: isFirstOfGroup && "group" };
-  return html("th", attributes, button(`sort ${name}`, sort, { class: "plain" }, name));
+  // Buttons go missing from a head that is repeated on further sheets.
+  return html("th", attributes, state.isPrinting ? name : button(`sort ${name}`, sort, { class: "plain" }, name));
 }
 
 function classRow(label, groups) {
@@ -86,7 +87,7 @@ function filterText(count) {
   return `Showing ${whole(count)} of ${counted(ALL, "class", "classes")}: those with ${filters.join(" and ")}. The last row still covers them all.`;
 }
 
-view(["stop", "search", "leastTruths", "sortBy", "isRising", "classPage", "isPrinting"], () => {
+view("classes", ["stop", "search", "leastTruths", "sortBy", "isRising", "classPage", "isPrinting"], () => {
   const groups = columnGroups();
   const labels = listedClasses(groups.flatMap(({ columns }) => columns));
   const { shown, pager } = state.isPrinting ? { shown: labels } : paged(labels, CLASSES_A_PAGE, "classPage");

@@ -45,11 +45,12 @@ function confusionCell(truth, predicted, count, rowTotal) {
   return html("td", attributes, opener);
 }
 
-view(["stop", "cell"], () => {
+view("confusion", ["stop", "cell"], () => {
   const cells = currentCells();
   const shown = confusedClasses(cells);
   const sides = [...shown, ...(shown.length < ALL ? [OTHERS] : []), BACKGROUND];
-  const placeOf = (label) => sides.indexOf(sides.includes(label) ? label : OTHERS);
+  const places = new Map(sides.map((label, place) => [label, place]));
+  const placeOf = (label) => places.get(label) ?? places.get(OTHERS);
   const matrix = sides.map(() => sides.map(() => 0));
   for (const { truth, predicted, count } of cells) matrix[placeOf(truth)][placeOf(predicted)] += count;
   const rows = matrix.map((counts, row) => {

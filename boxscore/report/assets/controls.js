@@ -15,7 +15,7 @@ const modelChoice = byId("model-choice");
 fill(modelChoice, data.models.map((model, value) => html("option", { value }, model.name)));
 modelChoice.addEventListener("change", () => chooseModel(Number(modelChoice.value)));
 
-view([], () => {
+view("controls", [], () => {
   classChoice.value = state.label;
   modelChoice.value = state.model;
   byId("all-classes").hidden = state.label === DEFAULTS.label;

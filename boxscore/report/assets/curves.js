@@ -79,11 +79,14 @@ function linesOf(key) {
   return [...linesOfAll(key, model, "var(--ink)"), ...model.drawn.map(ofClass)];
 }
 
-view(["stop", "width", "isPrinting"], () => {
+view("curves", [], () => {
   const { drawnNote } = currentModel();
   const isSample = drawnNote && state.label === ALL && !hasSeveralModels;
   byId("drawn-note").textContent = isSample ? `The thin lines are ${drawnNote}; choose any class for its own.` : "";
-  for (const [key, text] of Object.entries(words.figures)) {
+});
+
+for (const [key, text] of Object.entries(words.figures)) {
+  view(key, ["stop", "width", "isPrinting"], () => {
     const [curve, lines] = [CURVES[key], linesOf(key)];
     drawChart(byId(key), {
       ...text,
@@ -92,10 +95,10 @@ view(["stop", "width", "isPrinting"], () => {
       xAxis: { label: text.x_label, range: UNIT, ...curve.xAxis },
       yAxis: { label: text.y_label, range: UNIT, ...curve.yAxis?.(lines) },
     });
-  }
-});
+  });
+}
 
-view(["width", "isPrinting"], () => {
+view("calibration", ["width", "isPrinting"], () => {
   const { score, precision, count, error } = currentRow().calibration;
   const describe = (n) => `${counted(count[n], "detection")} with a mean score of ${fraction(score[n])}: precision ${fraction(precision[n])}`;
   drawChart(byId("calibration"), {

@@ -3,17 +3,14 @@
 const EXAMPLES_A_PAGE = 12;
 const LINK_HINT = "The report holds only some of the pictures; --link-images gives them all.";
 
-/** Detections by falling score; truths that were never found first, and then by falling size. */
 function examplesOf(status, isWanted) {
-  const marks = data.marks[state.model];
-  const stop = currentStop();
+  const [marks, stop] = [data.marks[state.model], currentStop()];
   const found = [];
-  for (let mark = 0; mark < marks.kind.length; mark++) {
-    if (marks.isListed[mark] && statusOf(marks, mark, stop) === status && isWanted(marks, mark)) found.push(mark);
+  for (let place = 0; place < marks.examples.length; place++) {
+    const mark = marks.examples[place];
+    if (statusOf(marks, mark, stop) === status && isWanted(marks, mark)) found.push(mark);
   }
-  const area = (mark) => marks.box[4 * mark + 2] * marks.box[4 * mark + 3];
-  const wasFound = (mark) => marks.score[mark] !== null;
-  return found.sort(status === "miss" ? (a, b) => wasFound(a) - wasFound(b) || area(b) - area(a) : (a, b) => marks.score[b] - marks.score[a]);
+  return found;
 }
 
 /** The truths around it are drawn too, since they show whether a label is wrong. */
@@ -39,14 +36,13 @@ function drawExamples(host, title, examples, total, pageKey) {
   );
 }
 
-view(["stop", "falsePage", "missPage"], () => {
-  if (!data.pictures.length) return;
+view("examples", ["stop", "falsePage", "missPage"], () => {
   const { fp, fn } = currentRow().at;
   drawExamples(byId("false-examples"), "False alarms, most confident first", examplesOf("false", isChosen), fp[currentStop()], "falsePage");
   drawExamples(byId("miss-examples"), "Misses, those never found first", examplesOf("miss", isChosen), fn[currentStop()], "missPage");
 });
 
-view(["stop", "cell", "examplePage"], () => {
+view("confusion", ["stop", "cell", "examplePage"], () => {
   const host = byId("cell-examples");
   host.hidden = !state.cell;
   if (!state.cell) return;

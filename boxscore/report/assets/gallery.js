@@ -31,8 +31,7 @@ function coverageText(entries) {
   );
 }
 
-view(["stop", "hidden", "picturePage", "pictureSearch", "pictureOrder"], () => {
-  if (!data.pictures.length) return;
+view("gallery", ["stop", "hidden", "picturePage", "pictureSearch", "pictureOrder"], () => {
   const marks = data.marks[state.model];
   const entries = listedPictures();
   const { shown, pager } = paged(entries, PICTURES_A_PAGE, "picturePage");

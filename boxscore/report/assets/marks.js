@@ -3,9 +3,18 @@
 const STATUS_NAMES = { truth: "found truth", hit: "hit", false: "false alarm", miss: "miss", ignored: "ignored" };
 
 for (const marks of data.marks) {
+  marks.examples = exampleOrder(marks);
   marks.starts = new Array(data.pictures.length + 1).fill(0);
   for (const picture of marks.picture) marks.starts[picture + 1]++;
   for (let picture = 0; picture < data.pictures.length; picture++) marks.starts[picture + 1] += marks.starts[picture];
+}
+
+/** The marks that may stand as examples: those never found by falling size, then all by falling score. */
+function exampleOrder({ isListed, score, box }) {
+  const area = (mark) => box[4 * mark + 2] * box[4 * mark + 3];
+  const listed = [...isListed.keys()].filter((mark) => isListed[mark]);
+  const neverFound = listed.filter((mark) => score[mark] === null).sort((a, b) => area(b) - area(a));
+  return neverFound.concat(listed.filter((mark) => score[mark] !== null).sort((a, b) => score[b] - score[a]));
 }
 
 const kindOf = (marks, mark) => words.kinds[marks.kind[mark]];
@@ -13,15 +22,18 @@ const isTruth = (marks, mark) => kindOf(marks, mark).endsWith("truth");
 const boxOf = (marks, mark) => marks.box.slice(4 * mark, 4 * mark + 4);
 const isChosen = (marks, mark) => state.label === ALL || marks.label[mark] === state.label;
 
-/** A key of STATUS_NAMES, or null for a detection below the threshold. */
-function statusOf(marks, mark, stop = currentStop()) {
-  const isKept = marks.firstStop[mark] <= stop;
-  const kind = kindOf(marks, mark);
-  if (kind === "truth") return isKept ? "truth" : "miss";
-  if (kind === "ignored truth") return "ignored";
-  if (!isKept) return null;
-  return kind === "correct" ? "hit" : kind === "ignored" ? "ignored" : "false";
-}
+// For each kind of mark, its status below the threshold and above it. Null is not drawn.
+const STATUSES = words.kinds.map(
+  (kind) =>
+    ({
+      truth: ["miss", "truth"],
+      "ignored truth": ["ignored", "ignored"],
+      correct: [null, "hit"],
+      ignored: [null, "ignored"],
+    })[kind] ?? [null, "false"],
+);
+
+const statusOf = (marks, mark, stop = currentStop()) => STATUSES[marks.kind[mark]][marks.firstStop[mark] <= stop ? 1 : 0];
 
 function marksOn(marks, picture) {
   const start = marks.starts[picture];
@@ -30,12 +42,16 @@ function marksOn(marks, picture) {
 
 /** How many marks of the chosen class have each status on a picture. */
 function tally(marks, picture) {
-  const [counts, stop] = [{ hit: 0, false: 0, miss: 0, truth: 0, ignored: 0 }, currentStop()];
+  const stop = currentStop();
+  let [hits, falseAlarms, misses] = [0, 0, 0];
   for (let mark = marks.starts[picture]; mark < marks.starts[picture + 1]; mark++) {
-    const status = isChosen(marks, mark) && statusOf(marks, mark, stop);
-    if (status) counts[status]++;
+    if (!isChosen(marks, mark)) continue;
+    const status = statusOf(marks, mark, stop);
+    if (status === "hit") hits++;
+    else if (status === "false") falseAlarms++;
+    else if (status === "miss") misses++;
   }
-  return counts;
+  return { hit: hits, false: falseAlarms, miss: misses };
 }
 
 const tallyText = (counts) =>

@@ -1,7 +1,6 @@
 // Several models, each against the first.
 
-view(["stop"], () => {
-  if (!hasSeveralModels) return;
+view("models", ["stop"], () => {
   const changes = data.models.slice(1).map((model) => currentRow(model).change);
   const rows = data.models.map((model, place) => {
     const row = currentRow(model);

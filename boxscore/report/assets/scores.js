@@ -23,7 +23,7 @@ function scoreCards(row) {
   ];
 }
 
-view([], () => {
+view("scores", [], () => {
   const row = currentRow();
   fill(byId("score-cards"), scoreCards(row));
   const basis = `${counted(row.truths, "truth")} and ${counted(row.detections, "detection")}`;
@@ -37,7 +37,7 @@ view([], () => {
   fill(byId("metric-cards"), words.metrics.map(({ name, meaning }, n) => card(name, fraction(row.metrics[n]), meaning)));
 });
 
-view(["stop"], () => {
+view("scores", ["stop"], () => {
   const at = (key) => currentRow().at[key][currentStop()];
   const [tp, fp, fn] = ["tp", "fp", "fn"].map(at);
   fill(

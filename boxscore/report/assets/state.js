@@ -1,4 +1,4 @@
-// What the reader has chosen, and the views that follow it. The address records the choices.
+// What the reader has chosen, and what follows from it. The address records the choices.
 
 const { words, stops } = data;
 const ALL = data.classes.length; // the row of all the classes together
@@ -36,24 +36,11 @@ const currentScore = () => scoreText(stops[currentStop()]);
 const headlineName = () => (state.label === ALL ? words.headline : words.classHeadline);
 const className = (label = state.label) => data.classes[label] ?? "all classes";
 
-const views = [];
-
-/** Call `draw` whenever the model, the class or one of these parts of the state changes. */
-function view(parts, draw) {
-  views.push({ parts: ["model", "label", ...parts], draw });
-}
-
 function update(changes) {
   const changed = Object.keys(changes).filter((part) => state[part] !== changes[part]);
   Object.assign(state, changes);
-  redraw(views.filter(({ parts }) => parts.some((part) => changed.includes(part))));
+  redraw(changed);
   if (changed.some((part) => part in DEFAULTS)) remember(changed.includes("label"));
-}
-
-function redraw(some) {
-  const focused = document.activeElement?.dataset.key;
-  for (const { draw } of some) draw();
-  if (focused) document.querySelector(`[data-key="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
 }
 
 const AFRESH = { picturePage: 0, falsePage: 0, missPage: 0, examplePage: 0, cell: null, answer: "" };
@@ -87,5 +74,5 @@ function recall() {
     sortBy: given.get("sortBy") ?? "",
     isRising: given.get("isRising") !== "false",
   });
-  redraw(views);
+  draw(views);
 }

@@ -42,7 +42,7 @@ byId("demand").addEventListener("submit", (event) => {
 
 demandKey.addEventListener("change", () => (demandBound.value = demandKey.value === "fppi" ? 0.1 : 0.9));
 
-view(["stop", "answer"], () => {
+view("controls", ["stop", "answer"], () => {
   const threshold = stops[currentStop()];
   for (const slider of sliders) {
     slider.value = slider.max - currentStop();

@@ -133,4 +133,4 @@ viewer.addEventListener("keydown", (event) => {
   else VIEWER_ACTIONS[VIEWER_KEYS[event.key]]?.();
 });
 
-view(["stop", "hidden", "width"], () => viewer.open && drawViewer());
+view("viewer", ["stop", "hidden", "width"], () => viewer.open && drawViewer());
