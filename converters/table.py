@@ -66,7 +66,7 @@ _YOLO = Format(
 
 
 def _tool(title: str, package: str, *, is_folder: bool = False) -> Format:
-    holds = _ALL_SHAPES | _ALL_FLAGS | {"truncated", PLAIN_ATTRIBUTES}
+    holds = _ALL_SHAPES | _ALL_FLAGS | {"truncated", "area", PLAIN_ATTRIBUTES}
     keeps = [("classes", "keypoints"), ("classes", "skeleton")]
     reads, writes = f"{package}.reader", f"{package}.writer"
     return Format(title, reads, writes, holds, frozenset(keeps), is_folder=is_folder)

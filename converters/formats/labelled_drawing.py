@@ -13,9 +13,10 @@ from boxscore.converters.formats.labelled_attributes import (
     by_row,
     plain_attributes,
 )
+from boxscore.converters.formats.labelled_images import areas_of_shapes
 from boxscore.converters.formats.labelled_masks import window_of
 from boxscore.converters.formats.labelled_shapes import (
-    OUTLINE_AREA,
+    AREA_RATIO,
     OWN_BOX,
     QUADRILATERAL,
     Joint,
@@ -23,19 +24,19 @@ from boxscore.converters.formats.labelled_shapes import (
     Skeleton,
 )
 from boxscore.converters.formats.mask_sizes import refuse_misfit_masks
-from boxscore.core.arrays import Bools, Floats, Ints
+from boxscore.core.arrays import Bools, Floats, Ints, ratio
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError, counted, examples
 from boxscore.core.names.classes import tidy
 from boxscore.core.names.files import is_picture
-from boxscore.core.objects import Boxes
 from boxscore.core.shapes.boxes import extent, from_xywh
 from boxscore.core.shapes.masks import Rle
 from boxscore.core.shapes.polygons import Polygons
 from boxscore.core.shapes.rotated import RotatedBoxes
 from boxscore.core.spelling import spell
-from boxscore.core.transforms.units import are_bare_outlines, set_inclusive
+from boxscore.core.transforms.units import set_inclusive
 
+_SAME_AREA = 1e-6  # as a share of it
 _SAME_PLACE = 1e-6  # pixels
 _SAME_CORNER = 0.011  # files round a rotated box's corners to hundredths of a pixel
 
@@ -89,7 +90,7 @@ class Drawing:
         self._labels = dataset.classes.distinct_names()
         self.classes = [self._labels[row] for row in dataset.classes.real_rows]
         self.skeletons = _skeletons(dataset)
-        self.object_columns = _object_columns(boxes)
+        self.object_columns = _object_columns(dataset)
         self._values = by_row(self.object_columns, len(boxes))
         self._image_values = by_row(
             plain_attributes(dataset.images.attributes), len(dataset.images)
@@ -178,13 +179,15 @@ class Drawing:
         return Pose(joints, skeleton) if joints else None
 
 
-def _object_columns(boxes: Boxes) -> dict[str, list[Value | None]]:
+def _object_columns(dataset: Dataset) -> dict[str, list[Value | None]]:
+    boxes = dataset.boxes
     columns = plain_attributes(boxes.attributes)
-    ticks = {name: boxes.flagged(flag) for flag, name in FLAG_NAMES.items()}
-    ticks[OUTLINE_AREA] = np.full(len(boxes), are_bare_outlines(boxes))
-    for name, is_ticked in ticks.items():
-        if is_ticked.any():
-            columns[name] = [is_set or None for is_set in is_ticked.tolist()]
+    for flag, name in FLAG_NAMES.items():
+        if boxes.flagged(flag).any():
+            columns[name] = [is_set or None for is_set in boxes.flagged(flag).tolist()]
+    if "area" in boxes.columns:
+        ratios = ratio(boxes.area, areas_of_shapes(dataset)).tolist()
+        columns[AREA_RATIO] = [r if r >= 0 and abs(r - 1) > _SAME_AREA else None for r in ratios]
     return columns
 
 

@@ -1,6 +1,7 @@
 """Per-image labels, as annotation tools save them, gathered into a `Dataset`."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import Any, TypeVar
 
@@ -14,23 +15,28 @@ from boxscore.converters.formats.labelled_attributes import (
     image_attributes,
     with_attributes,
 )
-from boxscore.converters.formats.labelled_shapes import OUTLINE_AREA, LabelledImage, Shape
+from boxscore.converters.formats.labelled_shapes import AREA_RATIO, LabelledImage, Shape
 from boxscore.converters.io.decoding import parse_json
 from boxscore.converters.io.rows import locate_in_files
 from boxscore.converters.options import ReadOptions
 from boxscore.converters.resolve.sizes import fixed_size
-from boxscore.core.arrays import Floats, objects
+from boxscore.core import limits
+from boxscore.core.arrays import Array, Floats, objects
 from boxscore.core.catalog import Images
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError, Locate, counted, examples, raise_problems
 from boxscore.core.names.classes import tidy_classes
 from boxscore.core.objects import Boxes
 from boxscore.core.shapes.boxes import extent
+from boxscore.core.shapes.column import PIXEL_DECIMALS
 from boxscore.core.shapes.masks import Masks
 from boxscore.core.shapes.polygons import Polygons
 from boxscore.core.shapes.rotated import RotatedBoxes
 from boxscore.core.spelling import spell
 from boxscore.core.transforms.splits import with_splits
+from boxscore.core.transforms.units import with_areas
+
+_NOISE = 1e-11  # of a difference between coordinates
 
 Item = TypeVar("Item")
 Parsed = TypeVar("Parsed")
@@ -70,7 +76,9 @@ def gather(
     *,
     unused: Collection[str] = (),
     relative: bool = False,
+    has_corners: bool = True,
 ) -> Dataset:
+    """`has_corners` says that the tool stores a box by its corners, and not with its size."""
     shapes = [shape for image in labelled for shape in image.shapes]
     counts = [len(image.shapes) for image in labelled]
     classes, label = tidy_classes([*(shape.label for shape in shapes), *declared_classes])
@@ -89,10 +97,7 @@ def gather(
     image_rows = np.repeat(np.arange(len(labelled)), counts)
     drawn = {row: s for row, s in enumerate(shapes) if s.kind != "box" or s.parts}
     masks, notes = _masks(drawn, sizes[image_rows], locate, options)
-    polygons = _polygons(drawn, len(shapes))
-    if (marks := attributes.pop(OUTLINE_AREA, None)) is not None and "score" in columns:
-        areas = _outline_areas(masks, polygons, sizes[image_rows])
-        columns["area"] = np.where(marks.astype(bool), areas, np.nan)
+    ratios = attributes.pop(AREA_RATIO, None)
     label, keypoints = label[: len(shapes)], None
     if poses := {row: shape.pose for row, shape in drawn.items() if shape.pose}:
         from boxscore.converters.formats.labelled_keypoints import keypoint_columns
@@ -113,7 +118,7 @@ def gather(
             columns,
             attributes,
             masks=masks,
-            polygons=polygons,
+            polygons=_polygons(drawn, len(shapes)),
             rotated=_rotated(drawn, len(shapes)),
             keypoints=keypoints,
         )
@@ -129,6 +134,9 @@ def gather(
         order_is_certain=True,
         unused=unused | reshaping,
     )
+    dataset = _with_short_sizes(dataset, list(drawn) if has_corners else slice(None))
+    if ratios is not None:
+        dataset = _with_area_ratios(dataset, ratios, locate)
     if skipped := [kind for image in labelled for kind in image.skipped]:
         kinds = examples(dict.fromkeys(skipped))
         notes.append(f"Left out {counted(len(skipped), 'shape')} with no box or no class: {kinds}.")
@@ -146,12 +154,28 @@ def _extents(shapes: Sequence[Shape]) -> Floats:
     return np.hstack([np.minimum(pairs[:, 0], pairs[:, 1]), np.maximum(pairs[:, 0], pairs[:, 1])])
 
 
-def _outline_areas(masks: Masks | None, polygons: Polygons | None, sizes: Floats) -> Floats:
-    """(N,), on images of these (N, 2) sizes. No object has both a mask and polygons."""
-    areas, no_boxes = np.full(len(sizes), np.nan), np.full((len(sizes), 4), np.nan)
-    for column in filter(None, (masks, polygons)):
-        areas = np.where(column.present, column.area(no_boxes, sizes), areas)
-    return areas
+def _with_short_sizes(dataset: Dataset, rows: list[int] | slice) -> Dataset:
+    """60.3 - 20.1 misses 40.2 by a bit, which can decide an IoU that is just at its threshold."""
+    xywh = dataset.boxes.xywh.copy()
+    sizes = xywh[rows, 2:]
+    short = sizes.round(PIXEL_DECIMALS)
+    xywh[rows, 2:] = np.where(np.abs(short - sizes) < _NOISE, short, sizes)
+    return replace(dataset, boxes=replace(dataset.boxes, xywh=xywh))
+
+
+def areas_of_shapes(dataset: Dataset) -> Floats:
+    """(N,): the areas that the objects would have if none were stated."""
+    return with_areas(replace(dataset, boxes=dataset.boxes.without_columns("area"))).boxes.area
+
+
+def _with_area_ratios(dataset: Dataset, given: Array, locate: Locate) -> Dataset:
+    def ratio(value: Any) -> float:
+        if not 0 <= (number := float(1 if value is None else value)) <= limits.MAGNITUDE:
+            raise ValueError(f"{AREA_RATIO} is {value}")
+        return number
+
+    areas = areas_of_shapes(dataset) * np.array(parse_each(ratio, given, locate))
+    return replace(dataset, boxes=dataset.boxes.with_columns(area=areas.round(PIXEL_DECIMALS)))
 
 
 def _masks(

@@ -20,7 +20,8 @@ Kind = Literal["box", "own box", "polygon", "rotated", "mask", "skeleton", "poin
 # Ticked attributes by which boxscore's writers say what the tools have no word for.
 OWN_BOX = "bounding_box"  # this box is that of its group, whatever lies outside it
 QUADRILATERAL = "quadrilateral"  # this polygon is a rotated box that is no rectangle
-OUTLINE_AREA = "outline_area"  # this detection came with no box, so its area is its outline's
+# An object's stated area over that of its shape. Unlike the area, it stays true if that is edited.
+AREA_RATIO = "area_ratio"
 
 _ELLIPSE_POINTS = 72  # which stray from the curve by a thousandth of the radius
 

@@ -187,6 +187,8 @@ def test_no_score_changes_on_the_way_through_a_tool(kind, format):
     truth, found = scene(kind, 1, 30), scene(kind, 2, 30)
     found["annotations"][::3] = [dict(record) for record in truth["annotations"][::3]]
     truth["annotations"][1]["iscrowd"] = 1
+    for record, area in zip(truth["annotations"][:12], [1024, 1023.9, 1500, 9217] * 3, strict=True):
+        record["area"] = area
     for number, record in enumerate(found["annotations"]):
         record["score"] = (7 * number % 31) / 31
         if is_bare:
@@ -229,3 +231,14 @@ def test_real_masks_come_back(reference, format, as_masks):
     overlaps = ious(before, through(before, format))[before.boxes.area > 100]
     assert len(overlaps) > 700
     assert (overlaps >= 0.97).mean() >= 0.98
+
+
+@pytest.mark.usefixtures("here")
+@pytest.mark.parametrize("format", TOOLS)
+def test_real_truth_scores_the_same(reference, format):
+    """Its areas are not its pixels, and some of these IoUs lie just at a threshold."""
+    truth = boxscore.read(reference / "coco_shapes/instances_val2014_100.json")
+    found = reference / "coco_shapes/instances_val2014_fakebbox100_results.json"
+    expected = boxscore.evaluate(truth, found)
+    metrics = boxscore.evaluate(through(truth, format), expected.scene.detections()).metrics
+    assert metrics == pytest.approx(expected.metrics, abs=1e-12)

@@ -69,7 +69,12 @@ def read(source: Source, options: ReadOptions) -> Dataset:
     if len(project.in_fractions) > 1:
         raise InputError(f"{source.path} records only some images' sizes. {_give_sizes()}")
     dataset = gather(
-        images, source.path, options, unused=project.unused, relative=True in project.in_fractions
+        images,
+        source.path,
+        options,
+        unused=project.unused,
+        relative=True in project.in_fractions,
+        has_corners=False,
     )
     if skipped := tasks.count([]):
         dataset = dataset.noting(
