@@ -64,4 +64,7 @@ def _add(columns: dict[str, Array], name: str, values: list[Value | None]) -> No
     if all(v is None or (not isinstance(v, bool | str) and abs(v) < _EXACT) for v in values):
         columns[name] = np.array(values, np.float64)
     else:
-        columns[name] = objects([None if v is None else as_text(v) for v in values])
+        texts = ("" if value is None else as_text(value) for value in values)
+        columns[name] = objects(
+            [" ".join(text.splitlines()) for text in texts]
+        )  # a row is one line

@@ -76,6 +76,13 @@ class TestCvat:
         assert "Left out" not in notes("v.xml")
         assert "without points" in notes(cvat(self.skeleton(points=gone)))
 
+    def test_each_point_may_have_a_track_of_its_own(self):
+        inner = '<track label="{}"><points frame="0" outside="0" points="{}"/></track>'
+        points = inner.format("nose", "30,20") + inner.format("paw", "70,40")
+        track = f'<track label="pose"><skeleton frame="0" points="30,20;70,40"/>{points}</track>'
+        make({"v.xml": f"<annotations>{track}</annotations>"})
+        assert boxscore.read("v.xml").boxes.keypoints.lists() == [[30, 20, 2, 70, 40, 2]]
+
     def test_single_points_are_named_and_several_are_counted(self):
         points = '<points label="{}" points="{}" group_id="1" occluded="{}"/>'
         path = cvat(self.BOX, points.format("paw", "70,40", 1), points.format("nose", "30,20", 0))

@@ -15,6 +15,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from boxscore.converters.formats.cvat.shapes import ShapeReader, unused_attributes
+from boxscore.converters.formats.cvat.skeletons import gather_point_tracks
 from boxscore.converters.formats.labelled_images import gather, parse_each
 from boxscore.converters.formats.labelled_shapes import LabelledImage
 from boxscore.converters.io.source import Source
@@ -116,6 +117,7 @@ def _frames(root: Element, path: str, shapes: ShapeReader) -> list[LabelledImage
     for track in root.iterfind("track"):
         split = (track.get("subset") or next(iter(ends))) if tasks else ""
         shapes.unused |= unused_attributes(dict(track.items()), _TRACK_ATTRIBUTES)
+        gather_point_tracks(track)
         for shape in (shape for shape in track if shape.get("outside") != "1"):
             image = frame(split, int(shape.attrib["frame"]), track.get("task_id", ""))
             shapes.add(image, shape, track)

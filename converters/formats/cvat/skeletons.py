@@ -39,6 +39,18 @@ def _tags(svg: str, tag: str) -> list[dict[str, str]]:
     ]
 
 
+def gather_point_tracks(track: Element) -> None:
+    """Early exports give each point a track of its own. Move its points into their skeletons."""
+    inner_tracks = track.findall("track")
+    skeletons = {e.get("frame"): e for e in track.iterfind("skeleton")} if inner_tracks else {}
+    for inner in inner_tracks:
+        for point in inner.findall("points"):
+            if (skeleton := skeletons.get(point.get("frame"))) is not None:
+                point.set("label", inner.attrib["label"])
+                skeleton.append(point)
+        track.remove(inner)
+
+
 def skeleton_shape(
     element: Element,
     label: str,

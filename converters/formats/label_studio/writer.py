@@ -46,9 +46,9 @@ Size = tuple[int, int]
 
 
 def write(splits: Mapping[str, Dataset], destination: Destination) -> list[str]:
+    drawings, notes = drawings_of(splits)
     for dataset in splits.values():
         require_sizes(dataset, dataset.has_boxes, "Label Studio")
-    drawings, notes = drawings_of(splits)
     config = _config(list(drawings.values()))
     if is_file_path(destination.path):
         [drawing] = drawings.values()
