@@ -9,6 +9,7 @@ from boxscore.converters.formats.labelled_attributes import Values
 from boxscore.converters.formats.labelled_shapes import LabelledImage, Pose, Shape, Skeleton
 from boxscore.converters.options import ReadOptions
 from boxscore.core.errors import InputError, examples
+from boxscore.core.names.classes import tidy
 from boxscore.core.shapes.boxes import extent
 
 
@@ -46,7 +47,7 @@ def assemble(
     image.shapes = _adopt(loose, objects, image) if loose else objects
     for shape in image.shapes:
         if recorded and shape.pose and shape.pose.skeleton is None:
-            shape.pose = Pose(shape.pose.joints, recorded.get(shape.label))
+            shape.pose = Pose(shape.pose.joints, recorded.get(tidy(shape.label)))
     return has_links
 
 
@@ -64,7 +65,7 @@ def _sorted_by(key: Callable[[Shape], Hashable], shapes: Sequence[Shape]) -> lis
 
 def _objects(group: Sequence[Shape], grouping: Grouping) -> list[Shape]:
     objects = []
-    for parts in _sorted_by(lambda shape: shape.label, group):
+    for parts in _sorted_by(lambda shape: tidy(shape.label), group):
         box_count = sum(part.kind in ("box", "rotated") for part in parts)
         objects += parts if box_count > 1 and not grouping.unites_boxes else [_united(parts)]
     return objects

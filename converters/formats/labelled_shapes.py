@@ -105,9 +105,10 @@ class LabelledImage:
 
 
 def label_of(given: object) -> str:
-    if not isinstance(given, str | int) or not str(given).strip():
+    label = given if isinstance(given, str) else str(given) if isinstance(given, int) else ""
+    if not label or label.isspace():
         raise ValueError("a shape has no label")
-    return str(given)
+    return label
 
 
 def keypoint(name: str, point: list[float], is_hidden: bool, score: Any = None) -> Shape:
@@ -119,7 +120,7 @@ def keypoint(name: str, point: list[float], is_hidden: bool, score: Any = None) 
 def skeletons_in(record: Any) -> dict[str, Skeleton]:
     """By class, as `DrawnImage.skeletons` recorded them."""
     return {
-        name: Skeleton(
+        tidy(name): Skeleton(
             tuple(map(label_of, entry["keypoints"])),
             tuple((int(start), int(end)) for start, end in entry["skeleton"]),
             "recorded",
@@ -129,7 +130,9 @@ def skeletons_in(record: Any) -> dict[str, Skeleton]:
 
 
 def flat_points(pairs: Any) -> list[float]:
-    points = [float(value) for x, y in pairs for value in (x, y)]
+    points: list[float] = []
+    for x, y in pairs:
+        points += float(x), float(y)
     if not points or not math.isfinite(sum(points)):
         raise ValueError("a shape has no points, or one that is NaN or infinite")
     return points

@@ -107,11 +107,8 @@ class _Region:
     result: Any
     names: list[str] | None  # with several labels, it is several objects
     is_point: bool
+    belongs_to_parent: bool
     attributes: Values
-
-    @property
-    def belongs_to_parent(self) -> bool:
-        return self.is_point or self.attributes.get(SAME_OBJECT) is True
 
 
 def _group_of(region: _Region, parents: set[Any]) -> object:
@@ -164,8 +161,10 @@ class _Project:
                     image.attributes |= values_of(answer)
         parents = {r.result.get("parentID") for r in regions if r.belongs_to_parent} - {None, ""}
         frames: dict[int, LabelledImage] = {}
+        first, *others = images.values()
         for region in regions:
-            image = images[_place_of(region.result, shown, task)]
+            is_sole = not (others or region.result.get("item_index"))
+            image = first if is_sole else images[_place_of(region.result, shown, task)]
             if region.names:
                 self._add_shapes(region, _group_of(region, parents), image, frames)
             elif region.is_point:
@@ -184,7 +183,8 @@ class _Project:
             kind, value = result["type"].strip().lower(), result.get("value", {})
             if kind.removesuffix("labels") in _SHAPES:
                 names = value.get(kind) or value.get("labels")
-                regions.append(_Region(result, names, kind.startswith("keypoint"), {}))
+                is_point = kind.startswith("keypoint")
+                regions.append(_Region(result, names, is_point, is_point, {}))
             elif "rectanglelabels" in value:
                 raise ValueError(f"a box has the type {kind!r}")
             else:
@@ -198,6 +198,7 @@ class _Project:
                 self.unused.add(str(result.get("from_name") or kind))
             elif region and "id" in result:
                 region.attributes |= values_of(result)
+                region.belongs_to_parent |= region.attributes.pop(SAME_OBJECT, None) is True
             else:
                 answers.append(result)
         return regions, answers
@@ -243,7 +244,7 @@ class _Project:
             self.unused |= unused_keys([value], _VALUE_KEYS, "value.")
         if result.get("parentID") and not region.belongs_to_parent:
             self.unused.add("parentID")
-        attributes = {k: v for k, v in region.attributes.items() if k != SAME_OBJECT}
+        attributes = region.attributes
         if region.is_point:
             self.unused.update(f"{name} of a point" for name in attributes)
         places = [(image, value)]

@@ -28,6 +28,7 @@ from boxscore.core.names.files import clean_path, is_picture, without_suffix
 from boxscore.core.shapes.boxes import extent
 
 _ROTATED = ("rotation", "oriented_rectangle", "quadrilateral")
+_OBJECT_TYPES = frozenset([*_ROTATED, "polygon", "rectangle", "circle", "mask", "cuboid"])
 _NO_CLASSES = ("__ignore__", "_background_")
 _DESCRIBING_KEYS = ("flags", "attributes", "description")
 _FILE_KEYS = frozenset(
@@ -85,10 +86,13 @@ def _image(source: Source, name: str, options: ReadOptions, unused: set[str]) ->
 
 def _attributes(record: dict[str, Any]) -> Values:
     """LabelMe has flags and a description, and X-AnyLabeling `attributes` too."""
-    values = {**(record.get("flags") or {}), **(record.get("attributes") or {})}
+    values: Values = {}
+    for key in ("flags", "attributes"):
+        if given := record.get(key):
+            values |= {**given}
     for key in ("description", "difficult"):
-        if record.get(key):
-            values[key] = record[key]
+        if given := record.get(key):
+            values[key] = given
     return values
 
 
@@ -111,9 +115,9 @@ def _shape(record: dict[str, Any], unused: set[str]) -> Shape | str:
 
 
 def _geometry(kind: str, record: dict[str, Any], unused: set[str]) -> Shape | str:
-    if kind in ("points", "line", "linestrip"):
-        return kind
-    if kind not in (*_ROTATED, "polygon", "rectangle", "circle", "mask", "cuboid"):
+    if kind not in _OBJECT_TYPES:
+        if kind in ("points", "line", "linestrip"):
+            return kind
         raise ValueError(f"{kind!r} is no shape_type")
     label, points = label_of(record["label"]), flat_points(record["points"])
     if kind == "mask":
