@@ -83,7 +83,8 @@ def _lost_attributes(dataset: Dataset, format: Format) -> Iterator[tuple[str, st
             if not (is_kept or name == "num_keypoints" or all(map(is_blank, values))):
                 lost.setdefault(owner, []).append(name)
                 needed = needed if is_plain else "attributes"
-    if names := [key for key, value in dataset.attributes.items() if value and key != "info"]:
+    filled = (key for key, value in dataset.attributes.items() if value and key != "info")
+    if names := [key for key in filled if ("data set", key) not in format.keeps]:
         lost["data set"], needed = names, "attributes"
     if lost:
         yield needed, "; ".join(f"{examples(names, 8)} of the {who}" for who, names in lost.items())

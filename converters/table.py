@@ -115,7 +115,9 @@ FORMATS = {
     "yolo-seg": _yolo_variant("seg", "polygons", {"masks", "polygons"}),
     "yolo-obb": _yolo_variant("obb", "rotated boxes", {"rotated"}),
     "yolo-pose": _yolo_variant("pose", "boxes with keypoints", {"keypoints"})._replace(
-        keeps=frozenset([("classes", "keypoints"), ("objects", "num_keypoints")])
+        keeps=frozenset(
+            [("classes", "keypoints"), ("data set", "flip_idx"), ("data set", "kpt_oks_sigmas")]
+        )
     ),
     "yolo-ndjson": Format("Ultralytics' NDJSON", "yolo.ndjson"),
     "csv": Format(
