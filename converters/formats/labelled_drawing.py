@@ -186,8 +186,10 @@ def _object_columns(dataset: Dataset) -> dict[str, list[Value | None]]:
         if boxes.flagged(flag).any():
             columns[name] = [is_set or None for is_set in boxes.flagged(flag).tolist()]
     if "area" in boxes.columns:
-        ratios = ratio(boxes.area, areas_of_shapes(dataset)).tolist()
-        columns[AREA_RATIO] = [r if r >= 0 and abs(r - 1) > _SAME_AREA else None for r in ratios]
+        ratios = ratio(boxes.columns["area"], areas_of_shapes(dataset))
+        # A detection with no ratio has its box's area, whatever its shape.
+        is_needed = (ratios >= 0) & (boxes.scored | (np.abs(ratios - 1) > _SAME_AREA))
+        columns[AREA_RATIO] = np.where(is_needed, ratios, np.array(None)).tolist()
     return columns
 
 

@@ -164,13 +164,16 @@ def _with_short_sizes(dataset: Dataset, rows: list[int] | slice) -> Dataset:
 
 
 def areas_of_shapes(dataset: Dataset) -> Floats:
-    """(N,): the areas that the objects would have if none were stated."""
-    return with_areas(replace(dataset, boxes=dataset.boxes.without_columns("area"))).boxes.area
+    """(N,): the areas that the objects would have as truth, if none were stated."""
+    unstated = dataset.boxes.without_columns("area", "score")
+    return with_areas(replace(dataset, boxes=unstated)).boxes.area
 
 
 def _with_area_ratios(dataset: Dataset, given: Array, locate: Locate) -> Dataset:
     def ratio(value: Any) -> float:
-        if not 0 <= (number := float(1 if value is None else value)) <= limits.MAGNITUDE:
+        if value is None:
+            return np.nan
+        if not 0 <= (number := float(value)) <= limits.MAGNITUDE:
             raise ValueError(f"{AREA_RATIO} is {value}")
         return number
 

@@ -165,6 +165,11 @@ class TestEveryTool:
         assert_mentions(refusal(boxscore.write, misfit, "out", tool), "a.jpg", "3x2", "200x100")
 
 
+def test_a_pre_label_that_came_without_a_box_has_its_masks_area_as_truth_too():
+    boxscore.write(dataset({"segmentation": MASK["segmentation"], "score": 1}), "out", "cvat")
+    assert boxscore.read("out").boxes.area.tolist() == [ELL.sum()]
+
+
 def test_a_stated_area_follows_a_correction():
     square = {"segmentation": [[20, 10, 60, 10, 60, 50, 20, 50]], "area": 1200}
     boxscore.write(dataset(BOX | square), "out", "labelme")

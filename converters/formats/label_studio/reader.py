@@ -5,12 +5,16 @@
      "value": {"x": 10, "y": 10, "width": 20, "height": 40, "rectanglelabels": ["cat"]}}]}]}]
 """
 
-import re
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import unquote
 
 from boxscore.converters.formats.label_studio.answers import ANSWER_KEYS, SAME_OBJECT, values_of
+from boxscore.converters.formats.label_studio.pictures import (
+    is_about,
+    place_of,
+    shorten_names,
+    shown_in,
+)
 from boxscore.converters.formats.label_studio.regions import (
     BOX_KEYS,
     Size,
@@ -37,13 +41,11 @@ from boxscore.converters.resolve.sizes import fixed_size
 from boxscore.converters.resolve.unread import unused_keys
 from boxscore.core import limits
 from boxscore.core.dataset import Dataset
-from boxscore.core.errors import InputError, counted, examples
-from boxscore.core.names.files import clean_path, is_picture, is_video
-from boxscore.core.names.images import name_of_frame
+from boxscore.core.errors import InputError, counted
+from boxscore.core.names.files import clean_path
 from boxscore.core.spelling import spell
 
 CONFIG_FILE = "label_config.xml"
-_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-(?![0-9a-f]{4}-)")
 _SHAPES = ("rectangle", "polygon", "ellipse", "brush", "keypoint", "videorectangle")
 _VALUE_KEYS = {
     *(*BOX_KEYS, "points", "closed", "radiusX", "radiusY", "sequence", "framesCount", "duration"),
@@ -65,7 +67,7 @@ def read(source: Source, options: ReadOptions) -> Dataset:
     project = _Project(options)
     tasks = [task for path in paths for task in project.tasks_in(path)]
     images = [image for task in tasks for image in task]
-    _shorten_names(images, project.addresses, pictures_for(source, options))
+    shorten_names(images, project.addresses, pictures_for(source, options))
     if len(project.in_fractions) > 1:
         raise InputError(f"{source.path} records only some images' sizes. {_give_sizes()}")
     dataset = gather(
@@ -86,20 +88,6 @@ def read(source: Source, options: ReadOptions) -> Dataset:
 
 def _give_sizes() -> str:
     return f"Give the size as in {spell('sizes', '1920x1080')}."
-
-
-def _shorten_names(images: list[LabelledImage], addresses: set[str], folder: Source | None) -> None:
-    """Drop the server's folders, and the prefix that uploads get, as far as names stay apart."""
-    bare = {address: address.rpartition("/")[2] for address in addresses}
-    original = {
-        a: _UPLOAD_PREFIX.sub("", name) if "/upload/" in a else name for a, name in bare.items()
-    }
-    on_disk = {name.rpartition("/")[2] for name in folder.pictures} if folder else set()
-    choices = [bare] if on_disk.intersection(bare.values()) else [original, bare]
-    short = next((names for names in choices if len(set(names.values())) == len(names)), {})
-    for image in images:
-        name = short.get(image.name, image.name)
-        image.name = name if image.frame is None else name_of_frame(name, image.frame)
 
 
 @dataclass(slots=True)
@@ -140,12 +128,12 @@ class _Project:
         return parse_each(images, enumerate(records_in(text, path)), where)
 
     def _images(self, task: Task, results: list[Any]) -> list[LabelledImage]:
-        shown = self._shown(task)
-        if len(shown) == 1 and isinstance(name := task.meta.get("file_name"), str):
-            shown = {key: [clean_path(name)] for key in shown}  # as boxscore recorded it
+        shown = shown_in(task, self.targets)
+        if len(shown) == 1 and (name := task.recorded.get("file_name")):
+            shown = {key: [clean_path(name)] for key in shown}
         else:
             self.addresses.update(address for addresses in shown.values() for address in addresses)
-        size = float(task.meta.get("width", "nan")), float(task.meta.get("height", "nan"))
+        size = float(task.recorded.get("width", "nan")), float(task.recorded.get("height", "nan"))
         attributes = {key: value for key, value in task.data.items() if key not in shown}
         if lists := [key for key, value in attributes.items() if not are_plain([value])]:
             self.unused |= unused_keys([{key: attributes.pop(key) for key in lists}], ())
@@ -157,23 +145,23 @@ class _Project:
         regions, answers = self._regions_and_answers(results)
         for answer in answers:
             for place, image in images.items():
-                if _is_about(answer, place, shown):
+                if is_about(answer, place, shown):
                     image.attributes |= values_of(answer)
         parents = {r.result.get("parentID") for r in regions if r.belongs_to_parent} - {None, ""}
         frames: dict[int, LabelledImage] = {}
         first, *others = images.values()
         for region in regions:
             is_sole = not (others or region.result.get("item_index"))
-            image = first if is_sole else images[_place_of(region.result, shown, task)]
+            image = first if is_sole else images[place_of(region.result, shown, task)]
             if region.names:
                 self._add_shapes(region, _group_of(region, parents), image, frames)
             elif region.is_point:
                 image.skipped.append("point with no label")
             else:
                 raise InputError(f"{task.where} has a shape with no label. Label or delete it.")
-        recorded = skeletons_in(task.meta.get("skeletons"))
+        skeletons = skeletons_in(task.recorded.get("skeletons"))
         for image in images.values():
-            assemble(image, Grouping(shares_points=True), self.options, recorded)
+            assemble(image, Grouping(shares_points=True), self.options, skeletons)
         return [frames[number] for number in sorted(frames)] or list(images.values())
 
     def _regions_and_answers(self, results: list[Any]) -> tuple[list[_Region], list[Any]]:
@@ -202,32 +190,6 @@ class _Project:
             else:
                 answers.append(result)
         return regions, answers
-
-    def _shown(self, task: Task) -> dict[str, list[str]]:
-        """The addresses of the pictures or video that were labelled, by their key in the data."""
-        texts = {
-            key: [_address(item) for item in items]
-            for key, value in task.data.items()
-            if (items := value if isinstance(value, list) else [value])
-            and all(isinstance(item, str) for item in items)
-        }
-        media = {k: v for k, v in texts.items() if is_picture(v[0]) or is_video(v[0])}
-        keys = [key for key in texts if key in self.targets] or list(media) or list(texts)[:1]
-        if len(keys) > 1 and not self.targets.issuperset(keys):
-            if task.is_minimal:
-                raise InputError(
-                    f"{task.where} has several pictures. Export it as JSON, not JSON-MIN."
-                )
-            if len(self.targets) > 1 or "image" not in keys:
-                raise InputError(
-                    f"{task.where} has several pictures ({examples(keys)}), and the export does "
-                    f"not say which were drawn on as {examples(sorted(self.targets))}. Give those "
-                    "keys of the data the same names."
-                )
-            keys = ["image"]
-        if not keys:
-            raise InputError(f"{task.where} names no picture. Export it again.")
-        return {key: texts[key] for key in keys}
 
     def _add_shapes(
         self, region: _Region, group: object, image: LabelledImage, frames: dict[int, LabelledImage]
@@ -281,24 +243,3 @@ def _on_frames(
             video.name, video.where, attributes=video.attributes, frame=number
         )
     return [(frames[number], box) for number, box in track(value["sequence"], count)]
-
-
-def _is_about(answer: Any, place: tuple[str, int], shown: dict[str, list[str]]) -> bool:
-    """An answer that names none of a task's pictures is about them all."""
-    (key, page), target = place, answer.get("to_name")
-    return (target == key or target not in shown) and answer.get("item_index") in (None, page)
-
-
-def _address(url: str) -> str:
-    return clean_path(unquote(re.sub(r"\?(?!d=).*", "", url).replace("?d=", "")))
-
-
-def _place_of(result: Any, shown: dict[str, list[str]], task: Task) -> tuple[str, int]:
-    key = result["to_name"] if len(shown) > 1 else next(iter(shown))
-    page = result.get("item_index")
-    if page is None and len(shown[key]) > 1:
-        raise InputError(
-            f"{task.where} has several pictures, and a shape does not say which it is on. Export "
-            "it as JSON, not JSON-MIN."
-        )
-    return key, int(page or 0)

@@ -13,6 +13,7 @@ from boxscore.converters.io.source import Source
 from boxscore.converters.options import SourceOptions
 from boxscore.core.errors import InputError
 
+RECORD = "boxscore"  # the key in a task's `meta` under which the writer leaves names and sizes
 _ANSWERS = ("annotations", "completions", "predictions")  # before release 1.0: completions
 _MINIMAL_KEYS = ("annotator", "annotation_id")
 _BOOKKEEPING = (*_MINIMAL_KEYS, "id", "created_at", "updated_at", "lead_time", "agreement")
@@ -30,7 +31,7 @@ class Task(NamedTuple):
     where: str  # for messages
     data: dict[str, Any]
     results: list[dict[str, Any]] | None  # None if it was skipped, or is not yet labelled
-    meta: dict[str, Any]
+    recorded: dict[str, Any]
     is_minimal: bool = False  # from JSON-MIN, which does not say what a region was drawn on
 
 
@@ -80,7 +81,8 @@ def task_of(record: Any, where: str, options: SourceOptions) -> Task:
     elif isinstance(task := record.get("task"), dict):  # as cloud storage keeps an annotation
         record = {"data": task["data"], "meta": task.get("meta"), "annotations": [record]}
     results = _results(record, where, options)
-    return Task(where, record["data"], results, record.get("meta") or {}, is_minimal)
+    recorded = (record.get("meta") or {}).get(RECORD, {})
+    return Task(where, record["data"], results, recorded, is_minimal)
 
 
 def _regions(value: Any) -> list[dict[str, Any]]:

@@ -20,6 +20,7 @@ from boxscore.converters.formats.label_studio.answers import SAME_OBJECT
 from boxscore.converters.formats.label_studio.brush import brush_of
 from boxscore.converters.formats.label_studio.config import IMAGE, Config, free_name
 from boxscore.converters.formats.label_studio.reader import CONFIG_FILE
+from boxscore.converters.formats.label_studio.tasks import RECORD
 from boxscore.converters.formats.labelled_attributes import Value
 from boxscore.converters.formats.labelled_drawing import (
     Drawing,
@@ -123,7 +124,9 @@ def _tasks(drawing: Drawing, names: list[str], under: str, config: Config) -> by
         if scores := [drawn.score for drawn in image.objects if drawn.score is not None]:
             answer["score"] = fmean(scores)  # by which tasks can be sorted
         key = "predictions" if scored else "annotations"
-        lines.append(json_bytes({"data": data, key: [answer], "meta": _meta(name, image)}))
+        lines.append(
+            json_bytes({"data": data, key: [answer], "meta": {RECORD: _meta(name, image)}})
+        )
     return b"[\n%b\n]\n" % b",\n".join(lines)
 
 
