@@ -1,12 +1,14 @@
 """Say what a data set has and a format has no place for, from what each format says it holds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from boxscore.converters.formats.labelled_attributes import are_plain, flattened
 from boxscore.converters.resolve.unread import is_blank
 from boxscore.converters.table import FORMATS, PLAIN_ATTRIBUTES, WRITABLE, Format
+from boxscore.core.catalog import Images
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import counted, examples
 from boxscore.core.objects import FLAGS, SHAPES, Boxes
@@ -15,7 +17,11 @@ from boxscore.core.spelling import spell
 _SHAPE_WORDS = {"rotated": "rotated boxes"}
 
 
-def losses(dataset: Dataset, format_name: str) -> list[str]:
+def losses(splits: Sequence[Dataset], format_name: str) -> list[str]:
+    """One note for all the splits, which share their classes."""
+    if not splits:
+        return []
+    dataset = _pooled(splits) if len(splits) > 1 else splits[0]
     lost = dict(_lost(dataset, FORMATS[format_name]))
     if not lost:
         return []
@@ -32,6 +38,16 @@ def losses(dataset: Dataset, format_name: str) -> list[str]:
         f"The format {format_name} cannot hold {'; '.join(lost.values())}. {_choices(whole)} can."
     )
     return [note + "".join(f" {to} keeps the {' and '.join(kinds)}." for to, kinds in kept.items())]
+
+
+def _pooled(splits: Sequence[Dataset]) -> Dataset:
+    """Only for counting: the objects no longer point to their images."""
+    return replace(
+        splits[0],
+        images=Images.concatenate([split.images for split in splits]),
+        boxes=Boxes.concatenate([split.boxes for split in splits]),
+        attributes={key: value for split in splits for key, value in split.attributes.items()},
+    )
 
 
 def _choices(names: list[str]) -> str:

@@ -94,7 +94,7 @@ def write(
         options=writing,
         results_list=results_list,
     )
-    notes += [note for dataset in splits.values() for note in losses(dataset, name)]
+    notes += losses(list(splits.values()), name)
     return list(dict.fromkeys([*notes, *FORMATS[name].writer.write(splits, destination)]))
 
 

@@ -148,3 +148,9 @@ def test_vocs_result_files_hold_no_attributes():
     for record in content["annotations"]:
         record["score"] = 0.5
     assert "'track_id'" in boxscore.write(boxscore.read(content), "out", "voc")[0]
+
+
+def test_a_loss_is_counted_over_all_the_splits():
+    split = boxscore.read(document([(1, 1, (0, 0, 9, 9), {"truncated": 1})]))
+    [note] = boxscore.write({"train": split, "val": split}, "out", "csv")
+    assert "the truncated flag of 2 boxes" in note

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from itertools import count
 
 import msgspec
 
@@ -31,6 +32,8 @@ from boxscore.converters.io.xml import escaped
 from boxscore.core.dataset import Dataset
 from boxscore.core.shapes.column import PIXEL_DECIMALS
 
+_PROJECT = "<subsets>{}</subsets><tasks>{}</tasks>"
+_TASK = "<task><id>{}</id><mode>annotation</mode><subset>{}</subset></task>"
 _HEAD = """\
 <?xml version="1.0" encoding="utf-8"?>
 <annotations>
@@ -79,8 +82,10 @@ def _document(
             opening = f'  <image id="{len(images)}" name="{escaped(name)}"{subset}{size}>\n'
             lines = [opening, *_contents(image, subset, labels), "  </image>\n"]
             images.append("".join(lines).encode())
-    if subsets := "\n".join(escaped(safe_part(split)) for split in drawings):
-        owner, about = "project", f"<subsets>{subsets}</subsets>"
+    if any(subsets := [escaped(safe_part(split)) for split in drawings]):
+        # CVAT looks for the subsets in their list, and Datumaro among the tasks.
+        tasks = "".join(map(_TASK.format, count(1), subsets))
+        owner, about = "project", _PROJECT.format("\n".join(subsets), tasks)
     else:
         owner, about = "task", f"<size>{len(images)}</size><mode>annotation</mode>"
     head = _HEAD.format(owner=owner, about=about, labels=labels.xml())
