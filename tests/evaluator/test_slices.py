@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import boxscore
 from boxscore.evaluator import evaluation
@@ -48,10 +50,22 @@ def assert_slices_are_subsets(truth, found, **options):
 
 
 @pytest.mark.parametrize("protocol", boxscore.PROTOCOLS)
-@pytest.mark.parametrize(("seed", "rules"), [(1, {}), (2, {"max_dets": 6}), (3, {"max_dets": 30})])
+@pytest.mark.parametrize(("seed", "rules"), [(1, {}), (2, {"max_dets": 6})])
 def test_a_slice_equals_only_images(protocol, seed, rules, tmp_path):
     truth, found, options = scene_for(protocol, seed, tmp_path)
     assert_slices_are_subsets(truth, found, **options, **rules)
+
+
+@settings(max_examples=settings().max_examples // 4)
+@given(
+    protocol=st.sampled_from(list(boxscore.PROTOCOLS)),
+    seed=st.integers(0, 10**6),
+    max_dets=st.none() | st.integers(1, 40),
+    classes=st.sampled_from([None, ["c1"]]),
+)
+def test_under_any_cap_and_classes(protocol, seed, max_dets, classes, tmp_path):
+    truth, found, options = scene_for(protocol, seed, tmp_path)
+    assert_slices_are_subsets(truth, found, max_dets=max_dets, classes=classes, **options)
 
 
 @pytest.mark.parametrize("iou_type", SHAPES)
