@@ -1,24 +1,17 @@
 """Give a data set's images the further attributes that a table lists."""
 
 import os
-import re
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from boxscore.converters.formats.image_table import read_image_table
+from boxscore.converters.formats.image_table import image_title, read_image_table
 from boxscore.core.arrays import objects
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError, counted, examples, quote
 from boxscore.core.names.images import AMBIGUOUS, MISSING, match_names
 from boxscore.evaluator.scene import Scene
-
-# From the surest to the least sure, and without anything but letters.
-_IMAGE_TITLES = (
-    *("image", "filename", "imagename", "imagepath", "filepath", "file", "path", "img"),
-    *("imageid", "name", "id"),
-)
 
 
 class ImageTable:
@@ -28,15 +21,14 @@ class ImageTable:
         self.files = [os.fspath(table)] if isinstance(table, str | os.PathLike) else []
         self.source = self.files[0] if self.files else "The table of image attributes"
         self._columns = read_image_table(table, self.source, encoding)
-        titles = {re.sub("[^a-z]", "", title.lower()): title for title in self._columns}
-        plain = next((title for title in _IMAGE_TITLES if title in titles), None)
-        if plain is None:
+        title = image_title(self._columns)
+        if title is None or len(self._columns) < 2:
             raise InputError(
-                f"{self.source} has the columns {examples(self._columns, 8)}. Call the one that "
-                "names the images 'image'."
+                f"{self.source} starts {examples(self._columns, 8)}. It needs a column called "
+                "'image', and one for each attribute."
             )
-        self._keys = [str(key) for key in self._columns.pop(titles[plain])]
-        self._holds_ids = plain.endswith("id")
+        self._keys = [str(key) for key in self._columns.pop(title)]
+        self._holds_ids = title.lower().endswith("id")
 
     def added_to(self, scene: Scene) -> Scene:
         """The table's columns replace any attributes of the same name."""

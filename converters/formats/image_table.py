@@ -2,20 +2,34 @@
 
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
+from boxscore.converters.custom.columns import plain_name
+from boxscore.converters.custom.table_reader import find_header, rows_under_header
 from boxscore.converters.io.decoding import is_json_lines, parse_json, read_text, split_lines
-from boxscore.converters.io.rows import SEPARATORS, data_lines, locate_line, split_cells
+from boxscore.converters.io.rows import data_lines, parse_numbers
 from boxscore.converters.io.spreadsheet import from_text
-from boxscore.core.errors import InputError, examples, quote
+from boxscore.converters.options import TextOptions
+from boxscore.core.errors import InputError, examples
 
 Columns = dict[str, list[Any]]
 
-_NUMBER = re.compile(r"[+-]?((0|[1-9]\d{0,14})(\.\d*)?|\.\d+)([eE][+-]?\d+)?")  # 007 is a code
-_NO_NUMBER = frozenset(["", "na", "n/a", "nan", "none", "null"])
+_CODE = re.compile(r"0\d+|\d{16,}|\d+(_\d+)+")  # as a number, it would lose digits
+# From the surest to the least sure.
+_IMAGE_TITLES = (
+    *("image", "filename", "imagename", "imagepath", "filepath", "file", "path", "img"),
+    *("imageid", "name", "id"),
+)
+
+
+def image_title(titles: Iterable[str]) -> str | None:
+    """The title of the column that names the images."""
+    known = {plain_name(title): title for title in titles}
+    return next((known[title] for title in _IMAGE_TITLES if title in known), None)
 
 
 def read_image_table(table: Any, source: str, encoding: str | None) -> Columns:
@@ -61,27 +75,23 @@ def _are_columns(values: Collection[Any]) -> bool:
 
 
 def _from_lines(lines: list[str], path: str, encoding: str | None) -> Columns:
-    separator = next((mark for mark in SEPARATORS if lines and mark in lines[0]), ",")
-    header, *rows = split_cells(lines, separator, path) or [[]]
-    if len(set(header)) < len(header):
-        raise InputError(f"{path}: the titles {examples(header, 12)} repeat. Make them differ.")
-    for row, cells in enumerate(rows, 1):
-        if len(cells) != len(header):
-            raise InputError(
-                f"{locate_line(path, row, encoding)}: {quote(lines[row])} must have {len(header)} "
-                "cells, as the first line has."
-            )
-    return {
-        title: _typed([from_text(cells[place]) for cells in rows], has_commas=separator == ";")
-        for place, title in enumerate(header)
-    }
+    """Without a header that names the images, the columns are empty."""
+    header = find_header(lines, image_title)
+    if header is None:
+        return {line: [] for line in lines[:1]}
+    start, _, titles = header
+    if len(set(filter(None, titles))) < len([*filter(None, titles)]):
+        raise InputError(f"{path}: the titles {examples(titles, 12)} repeat. Make them differ.")
+    places = range(start + 1, len(lines))
+    _, rows = rows_under_header(lines, places, header, path, TextOptions(encoding=encoding))
+    columns = {t: [from_text(cells[n]) for cells in rows] for n, t in enumerate(titles) if t}
+    image = image_title(titles)
+    return {title: cells if title == image else _typed(cells) for title, cells in columns.items()}
 
 
-def _typed(cells: list[str], *, has_commas: bool) -> list[Any]:
-    """Numbers, if each cell is one or blank. Spreadsheets with decimal commas write `;` between."""
-    texts = [cell.replace(",", ".") for cell in cells] if has_commas else cells
-    filled = [text for text in texts if text.lower() not in _NO_NUMBER]
-    if not (filled and all(map(_NUMBER.fullmatch, filled))):
-        return cells
-    number = int if all(text.lstrip("+-").isdigit() for text in filled) else float
-    return [None if text.lower() in _NO_NUMBER else number(text) for text in texts]
+def _typed(cells: list[str]) -> list[Any]:
+    """Numbers, if each cell is one or blank."""
+    if not any(map(_CODE.fullmatch, cells)):
+        with suppress(InputError):
+            return list(parse_numbers(cells, "value", str, None).tolist())
+    return cells

@@ -104,6 +104,7 @@ RECORDS = [{"image": "cam2/a", "v": 1.5}, {"image": "b.jpg", "v": 2}, {"image": 
     [
         "v,File Name\n1.5,cam2/a.jpg\n2,b.jpg\n3,z.jpg\nNA,c.jpg",
         "image;v\r\ncam2\\a.jpg;1,5\r\nb;2\r\nb;2",
+        'Sizes\nimage,v\ncam2/a,"1,5"\nb,2',
         "image_id\tv\n1\t1.5\n3\t2",
         json.dumps(RECORDS),
         "\n".join(map(json.dumps, RECORDS)),
@@ -118,6 +119,13 @@ def test_tables(text, here):
     assert members == {"1.5": [1], "2": [3], "(none)": [2, 4]}
     assert any("table lacks" in note for note in result.notes)
     assert "table" in result.scene.files
+
+
+def test_names_and_codes_keep_their_digits(here):
+    (here / "table.csv").write_text("image,v\n1.10,007\n1.1,7")
+    truth = labelled(names=["1.1.jpg", "1.10.jpg"])
+    slices = boxscore.evaluate(truth, [], by="v", image_attributes="table.csv").slices
+    assert {name: s.scene.truth.images.ids for name, s in slices.items()} == {"7": [1], "007": [2]}
 
 
 def test_a_data_frame():
@@ -138,7 +146,7 @@ def test_a_data_frame():
         ({"by": "height", "bins": [9, 3]}, "rising edges"),
         ({"by": "height", "bins": 1}, "rising edges"),
         ({"by": None, "bins": 3}, "goes with"),
-        ({"image_attributes": [{"picture_": "a", "v": 1}]}, "Call the one"),
+        ({"image_attributes": [{"picture_": "a", "v": 1}]}, "needs a column called"),
         ({"image_attributes": {"a.jpg": {"v": 1}}}, "does not name one image"),
         ({"image_attributes": {"z.jpg": {"v": 1}}}, "no image of"),
         ({"image_attributes": {"image": ["b", "b.jpg"], "v": [1, 2]}}, "two values"),
