@@ -15,7 +15,7 @@ from boxscore.evaluator.engine.tally import Tally
 from boxscore.evaluator.metrics.average_precision import COCO_RECALLS, VOC07_RECALLS
 
 _STRETCH = 20  # a byte holds the sum of so many weights, as the bootstrap draws them
-_COUNTS_AT_ONCE = 1 << 23
+_COUNTS_AT_ONCE = 1 << 22
 
 
 def _share_reached(levels: Array) -> Callable[[Floats], Floats]:
@@ -73,8 +73,8 @@ class _Sums(NamedTuple):
         stretches = np.zeros((count, self.weights.shape[1]), self.kind)
         np.cumsum(within[-1, :-1], axis=0, dtype=self.kind, out=stretches[1:])
         stretch, step = np.divmod(stops, _STRETCH)
-        sums = stretches[stretch]
-        sums += within[step, stretch]
+        sums = stretches.take(stretch, axis=0)
+        sums += within.reshape(-1, sums.shape[1]).take(step * count + stretch, axis=0)
         return sums
 
     def along_rows(self, images: Ints, flags: Bools, row: Ints, column: Ints) -> Array:
@@ -85,7 +85,7 @@ class _Sums(NamedTuple):
         flagged, row_starts = np.flatnonzero(flags), np.arange(len(flags)) * len(images)
         stops = np.searchsorted(flagged, np.append(row_starts, row_starts[row] + column + 1))
         sums = self.up_to(np.tile(images, len(flags))[flagged], stops)
-        sums[len(flags) :] -= sums[row]
+        sums[len(flags) :] -= sums.take(row, axis=0)
         return sums[len(flags) :]
 
 
@@ -125,10 +125,8 @@ class Reweighting:
         by_image = weights.T.astype(np.min_scalar_type(heaviest * _STRETCH), "C")
         aps = np.full((len(weights), len(self._classes)), np.nan)
         for label, each in enumerate(self._classes):
-            kind, width = (
-                np.min_scalar_type(heaviest * each.size),
-                _COUNTS_AT_ONCE // (each.size + 1) + 1,
-            )
+            kind = np.min_scalar_type(heaviest * each.size)
+            width = _COUNTS_AT_ONCE // (each.size + 1) + 1
             for start in range(0, len(weights), width) if len(each.truths) else ():
                 some = np.ascontiguousarray(by_image[:, start : start + width])
                 aps[start : start + width, label] = self._ap(each, _Sums(some, kind))
@@ -141,16 +139,17 @@ class Reweighting:
         seen = sums.along_rows(each.candidates, each.is_false, threshold, peak)
         seen += sums.up_to(each.always_false, each.false_before[peak])
         seen += true
-        seen += seen == 0
+        seen += seen == 0  # where nothing so far was drawn, precision is then 0
         [positives] = sums.up_to(each.truths, np.array([len(each.truths)]))
         totals, total = np.unique(positives, return_inverse=True)
-        counts = np.arange(int(totals[-1]) + 1)
-        credits, area = self._credit(counts / totals.clip(1)[:, None]), np.zeros(len(positives))
+        counts = np.arange(int(true.max(initial=0)) + 1)
+        credits = self._credit(counts / totals.clip(1)[:, None])  # by total, then by count
+        area = np.zeros(len(positives))
         for first, last in pairwise(np.searchsorted(threshold, range(len(each.is_true) + 1))):
             envelope = true[first:last] / seen[first:last]
             backwards = envelope[::-1].view(np.int64)  # in the same order, and thrice as fast
             np.maximum.accumulate(backwards, out=backwards)
-            credit = credits.take(true[first:last] + total * len(counts))
-            area += np.einsum("pw,pw->w", envelope, credit)
+            credit = credits.take(true[first:last] + total * len(counts), mode="clip")
+            area += np.einsum("pw,pw->w", envelope, credit)  # each peak earns what it adds
             area -= np.einsum("pw,pw->w", envelope[1:], credit[:-1])
         return np.where(positives > 0, area / len(each.is_true), np.nan)
