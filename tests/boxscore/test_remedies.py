@@ -10,11 +10,9 @@ import pytest
 from click.testing import CliRunner
 
 import boxscore
-from boxscore.api.options import ImageLabelOptions, SubsetOptions
 from boxscore.cli.main import boxscore as group
-from boxscore.converters.options import ReadOptions, SourceOptions, WriteOptions
+from boxscore.converters.options import SourceOptions
 from boxscore.core.options import options_of
-from boxscore.evaluator.options import EngineOptions, JoinOptions, RuleOptions
 from tests.support.files import make, picture, xml
 from tests.support.scenes import document, realistic
 
@@ -139,8 +137,7 @@ def test_every_option_that_a_message_names_exists():
     assert named <= {parameter.name for command in commands for parameter in command.params}
     functions = boxscore.convert, boxscore.split_images, boxscore.Evaluator
     keywords = {name for function in functions for name in inspect.signature(function).parameters}
-    groups = ReadOptions, WriteOptions, JoinOptions, RuleOptions, EngineOptions, SubsetOptions
-    keywords |= {declared.name for options in groups for declared in options_of(options)}
-    keywords |= {f"{side}_{d.name}" for side in ("gt", "dt") for d in options_of(SourceOptions)}
-    keywords |= {declared.name for declared in options_of(ImageLabelOptions)}
-    assert named - keywords == {"require"}  # gates are the command's alone
+    keywords |= set(re.findall(r"(?m)^    (\w+): .+ = option\(", code))
+    sides = ("gt", "dt", "a", "b")
+    keywords |= {f"{side}_{d.name}" for side in sides for d in options_of(SourceOptions)}
+    assert named - keywords == {"require"}  # in Python it is a method
