@@ -66,7 +66,7 @@ def _from_memory(content: Any, options: ReadOptions) -> Dataset:
         return coco.from_document_dict(content, options)
     if isinstance(getattr(content, "dataset", None), dict):  # pycocotools' COCO object
         return coco.from_document_dict(content.dataset, options)
-    if hasattr(content, "to_dict"):  # another library's likeness of a pandas frame
+    if hasattr(content, "to_dict") and hasattr(content, "columns"):  # made after pandas' frames
         content = content.to_dict("records")
     if not isinstance(content, list | tuple) or not all(isinstance(r, dict) for r in content):
         try:

@@ -59,7 +59,7 @@ def per_image(source: Any, options: ReadOptions) -> Any:
         return _gathered(((None, one) for one in source), options) if is_ours else list(source)
     if isinstance(source, Mapping) and source and all(map(_is_of_one_image, source.values())):
         return _gathered(source.items(), options)
-    outputs = [source] if is_output(source) else source
+    outputs = [source] if _is_of_one_image(source) else source
     if isinstance(outputs, list | tuple) and outputs and _is_of_one_image(outputs[0]):
         return _gathered(((None, one) for one in outputs), options)
     return source
@@ -169,7 +169,8 @@ def _unnamed(what: str) -> InputError:
 def read_per_image(source: PerImage, options: ReadOptions) -> Dataset:
     if source.ids is None and options.role == "detections":
         raise _unnamed("predictions")
-    is_scored = any(len(as_array(record.get("scores", ()))) for record in source)
+    filled = [record for record in source if not _is_empty(record)]
+    is_scored = any("scores" in record for record in filled or source)
     are_predictions = options.role == "detections" or (is_scored and options.role == "source")
     keys = [key for key in _SHAPES if any(key in record for record in source)]
     # The reader takes one kind of shape at a time.

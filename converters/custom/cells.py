@@ -15,7 +15,7 @@ from boxscore.converters.custom.description import UNORDERED_BOX, Rule, roles_of
 from boxscore.converters.custom.frame import Frame
 from boxscore.converters.io.rows import flags_of, parse_numbers
 from boxscore.converters.io.spreadsheet import from_text
-from boxscore.core.arrays import Array, Bools, Floats, Ints, factorize, objects
+from boxscore.core.arrays import Array, Bools, Floats, Ints, factorize
 from boxscore.core.errors import InputError, Locate, quote, refuse_rows
 from boxscore.core.names.classes import tidy
 from boxscore.core.spelling import spell
@@ -117,7 +117,7 @@ class Cells:
         blank = [None] * width
         parts = [blank if cell is None else cell for cell in boxes.tolist()]
         if set(map(type, parts)) == {list} and set(map(len, parts)) == {width}:
-            numbers = _as_floats(objects(list(chain.from_iterable(parts))))
+            numbers = _floats_of(list(chain.from_iterable(parts)))
             if numbers is not None:
                 return numbers.reshape(-1, width).T
         parts = [_parts(cell, width) for cell in boxes]
@@ -141,9 +141,15 @@ def comparable(text: str) -> str:
 
 def _as_floats(column: Array) -> Floats | None:
     """None if some cell needs parsing."""
-    if column.dtype != object or set(map(type, column.tolist())) <= {int, float, NoneType}:
+    if column.dtype == object:
+        return _floats_of(column.tolist())
+    return column.astype(np.float64, copy=False)
+
+
+def _floats_of(cells: list[Any]) -> Floats | None:
+    if set(map(type, cells)) <= {int, float, NoneType}:
         with suppress(OverflowError):
-            return column.astype(np.float64, copy=False)
+            return np.fromiter(cells, np.float64, len(cells))
     return None
 
 

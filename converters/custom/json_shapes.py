@@ -1,5 +1,6 @@
 """Describe JSON by its keys: a list of boxes, or of images that each hold their boxes."""
 
+from itertools import chain
 from typing import Any
 
 from boxscore.converters.custom.columns import (
@@ -93,7 +94,14 @@ def _boxes_path(records: list[Record], top: Record) -> tuple[str | None, Record]
         [key] = nested
         return key, sample_of([b for r in records if _is_record_list(r.get(key)) for b in r[key]])
     inner = ((k, v) for record in records for k, v in record.items() if _holds_box_lists(v))
-    return next(inner, (None, top))
+    # An unlabelled split has the lists too, with nothing in them.
+    unfilled = ((k, v) for k, v in records[0].items() if _holds_empty_box_lists(v))
+    return next(chain(inner, unfilled), (None, top))
+
+
+def _holds_empty_box_lists(value: Any) -> bool:
+    is_empty = type(value) is dict and all(type(v) is list and not v for v in value.values())
+    return is_empty and has_box_columns(list(map(str, value)))
 
 
 def _is_record_list(value: Any) -> bool:

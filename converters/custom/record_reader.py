@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from contextlib import suppress
 from itertools import chain, repeat
 from operator import contains, is_
 from typing import Any, NoReturn
@@ -10,7 +11,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from boxscore.converters.custom.columns import plain_name
-from boxscore.converters.custom.description import SKIP, Description, is_of_image
+from boxscore.converters.custom.description import SKIP, Description, is_of_box, is_of_image
 from boxscore.converters.custom.frame import Frame
 from boxscore.converters.custom.table_reader import (
     required_columns,
@@ -48,14 +49,16 @@ def look_up(record: Any, path: str) -> Any:
 
 def look_up_each(records: Sequence[Any], path: str) -> list[Any]:
     """`look_up` for each record, a step at a time where the records and the path are plain."""
-    if not re.search(r"[|*]|^\.|\.\.|\.$|^$", path) and set(map(type, records)) == {dict}:
-        values = list(map(dict.get, records, repeat(path)))
+    if all(path.split(".")) and not re.search(r"[|*]", path):
         head, dot, rest = path.partition(".")
-        if not dot:
-            return values
-        if not any(map(contains, records, repeat(path))):
-            inner = map(dict.get, records, repeat(head))
-            return look_up_each([{} if value is None else value for value in inner], rest)
+        with suppress(TypeError):  # some record is no dict
+            values = list(map(dict.get, records, repeat(head)))
+            if not dot:
+                return values
+            if not any(map(contains, records, repeat(path))):
+                if values.count(None) == len(values):
+                    return values
+                return look_up_each([{} if value is None else value for value in values], rest)
     return [look_up(record, path) for record in records]
 
 
@@ -187,9 +190,9 @@ def frame_of_records(
     box_rows = np.flatnonzero(counts[owners])
     cells = {role: objects(look_up_each(records, at))[owners] for role, at in of_image.items()}
     of_boxes = _box_cells(boxes, of_box, layouts, lambda n, why: refuse(owners[box_rows[n]], why))
-    for role, column in of_boxes.items() if boxes else ():
+    for role, column in of_boxes.items():
         cells.setdefault(role, np.full(len(owners), None))[box_rows] = column
-    if boxes and "class" in of_box and len(lacking := box_rows[_is_none(of_boxes["class"])]):
+    if "class" in of_box and len(lacking := box_rows[_is_none(of_boxes["class"])]):
         cells["class"][lacking] = objects(look_up_each(records, of_box["class"]))[owners[lacking]]
     frame = Frame(cells, np.array(places, np.int64)[owners], [len(owners)])
     frame.unused = unused_keys(boxes, _paths(of_box.values()))
@@ -241,14 +244,14 @@ def _box_cells(
     cells = {role: objects(look_up_each(boxes, at)) for role, at in fields.items()}
     is_dict = np.fromiter(map(isinstance, boxes, repeat(dict)), bool, len(boxes))
     is_void = is_dict.copy()
-    for role in cells.keys() - {"class"}:
+    for role in sorted(cells.keys() - {"class"}, key=is_of_box, reverse=True):
         is_void[is_void] = _is_none(cells[role][is_void])
     for n in np.flatnonzero(is_void).tolist():
         if not fields:
             refuse(n, f"{quote(boxes[n])} has keys, which need a description and no layout")
         refuse(n, f"the box {quote(boxes[n])} has none of {examples(fields.values(), 8)}")
     rows = np.flatnonzero(~is_dict)
-    lists = objects(boxes)[rows]
+    lists = objects([boxes[n] for n in rows.tolist()])
     lengths = np.array([len(box) if isinstance(box, Sized) else -1 for box in lists], np.int64)
     for n in rows[~np.isin(lengths, list(layouts))].tolist():
         expected = " ".join(next(iter(layouts.values()), ["a layout"]))

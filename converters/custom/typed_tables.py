@@ -4,6 +4,7 @@ A row is a box, or an image that holds its boxes in lists. It may hold the pictu
 """
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -18,8 +19,10 @@ from boxscore.converters.custom.frame import Frame
 from boxscore.converters.custom.json_shapes import holds_boxes
 from boxscore.converters.custom.record_reader import frame_of_records
 from boxscore.converters.formats.coco import reader as coco
+from boxscore.converters.memory import from_result_array
 from boxscore.converters.options import ReadOptions
 from boxscore.converters.resolve.unread import is_blank
+from boxscore.core import limits
 from boxscore.core.arrays import Array, objects
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError
@@ -89,10 +92,11 @@ def read_table(
             else options
         )
 
+    if "objects" in table and not any(table["objects"].tolist()):  # an unlabelled split
+        table["objects"] = objects([{"bbox": [], "category": []}] * len(table["objects"]))
     sample = _sample_of(table)
     if coco.is_result(sample) and not (pictures.paths or isinstance(sample["category_id"], list)):
-        records = [{k: v for k, v in row.items() if v is not None} for row in _records(table)]
-        return replace(coco.from_result_dicts(records, named("category_id")), source=source)
+        return replace(_coco_results(table, named("category_id")), source=source)
     if pictures.paths:
         table |= _columns_of_pictures(pictures, table, sample)
     frame, description = _frame_of(table, source, options)
@@ -100,6 +104,18 @@ def read_table(
     column = description.fields.get("class", "")
     options = named(f"{description.boxes or ''}.{column}".lstrip("."))
     return _with_ids_and_pictures(Described(description).read_frame(frame, source, options))
+
+
+def _coco_results(table: Table, options: ReadOptions) -> Dataset:
+    columns = [table.get(key) for key in ("image_id", "score", "category_id")]
+    if len(table) == 4 and all(c is not None and c.dtype != object for c in columns):
+        with suppress(KeyError, TypeError, ValueError):  # the records' reader says what is wrong
+            boxes = np.array(table["bbox"].tolist(), np.float64)
+            rows = np.column_stack([table["image_id"], boxes, table["score"], table["category_id"]])
+            if np.abs(rows).max() < limits.MAGNITUDE:
+                return from_result_array(rows, options)
+    records = [{k: v for k, v in row.items() if v is not None} for row in _records(table)]
+    return coco.from_result_dicts(records, options)
 
 
 def _without_pictures(batches: Iterable[Table], pictures: EmbeddedPictures) -> Table:

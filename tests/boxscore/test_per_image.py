@@ -199,3 +199,13 @@ class TestUltralytics:
         boxscore.write(found, "out", "voc", copy_images=True)
         assert boxes("out") == [("a", "c1", 10, 10, 40, 40)]
         assert (here / "out/JPEGImages/a.jpg").exists()
+
+
+def test_predictions_that_are_all_empty_stay_predictions():
+    nothing = {key: array[:0] for key, array in FOUND_CAT.items()}
+    assert boxscore.read({"a.jpg": nothing}).boxes.scored
+    assert not boxscore.read({"a.jpg": nothing, "b.jpg": CAT}).boxes.scored
+
+
+def test_one_dict_is_one_image():
+    assert boxscore.evaluate(CAT, FOUND_CAT).metrics["AR100"] == 1

@@ -231,3 +231,12 @@ def test_damage_gives_the_same_boxes_or_our_own_error(name, place, intruder, tem
         outcome = str(error)
     assert outcome == boxes(TRUTH) or outcome.startswith(name)
     assert os.listdir(temporary) == []
+
+
+def test_the_command_leaves_nothing_behind(temporary):
+    zipped(harbour("voc", "images"))
+    settings = os.environ | {"TMPDIR": str(temporary), "PYTHONPATH": str(ROOT)}
+    line = [sys.executable, "-m", "boxscore", "eval", "export.zip", gzipped(b"[{", "cut.json.gz")]
+    run = subprocess.run(line, env=settings, text=True, capture_output=True)
+    assert run.stderr.startswith("error: cut.json.gz")
+    assert os.listdir(temporary) == []

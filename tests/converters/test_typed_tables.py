@@ -223,3 +223,16 @@ def test_damage_gives_a_result_or_our_own_error(arrow, place, intruder):
     except boxscore.InputError as error:
         outcome = str(error)
     assert "a.parquet" in outcome
+
+
+@pytest.mark.parametrize("nothing", [{"xyxy": [], "label": []}, [], None])
+def test_an_unlabelled_split(arrow, nothing):
+    for split, held in {
+        "train": {"xyxy": [[1, 2, 3, 4]], "label": ["cat"]},
+        "test": nothing,
+    }.items():
+        table = arrow.Table.from_pylist([{"file_name": f"{split}.jpg", "objects": held}])
+        arrow.parquet.write_table(table, f"{split}.parquet")
+    dataset = boxscore.read(".")
+    assert dataset.describe() == "2 images, 1 class, 1 box"
+    assert boxes(dataset) == [("train", "cat", 1, 2, 2, 2)]
