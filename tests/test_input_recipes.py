@@ -8,13 +8,25 @@ from pathlib import Path
 import pytest
 
 import boxscore
-from tests.test_docs import ROOT, demo, run_console  # noqa: F401
+from boxscore.converters.io.output import write_folder
+from boxscore.demo.synthetic import write_demo_data
+from tests.test_docs import ROOT, run_console
 
 BLOCKS = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/inputs.md").read_text("utf-8"), re.DOTALL)
 
 
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    """The demo's data, without the time that its report takes."""
+    path = tmp_path_factory.mktemp("recipes") / "demo"
+    with write_folder(path, "demo") as folder:
+        write_demo_data(folder)
+    boxscore.convert(path / "voc", path / "truth.json", overwrite=True)
+    return path
+
+
 @pytest.mark.parametrize(("language", "block"), BLOCKS, ids=range(len(BLOCKS)))
-def test_recipe(language, block, demo, here, cli):  # noqa: F811
+def test_recipe(language, block, demo, here, cli):
     shutil.copytree(demo, here, dirs_exist_ok=True)
     if language == "console":
         shutil.make_archive("export", "zip", "yolo")

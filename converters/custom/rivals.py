@@ -30,12 +30,9 @@ def refuse_rivals(
                 f"{spell_columns({'frame': name}, options)} if that tells images apart, or else "
                 f"{spell_columns({'_': name}, options)}."
             )
-        if (
-            role == MAYBE_CLASS
-            and np.isin(cells.text(rival)[0], cells.text("class")[0])[cells.text(rival)[1]].mean()
-            > 0.5
-        ):
-            role = "class"
+        if role == MAYBE_CLASS:
+            (texts, place), names = cells.text(rival), list(filter(None, cells.text("class")[0]))
+            role = "class" if np.isin(texts, names)[place].mean() > 0.5 else role
         if role == "image":
             is_harmless = determines(image, cells.text(rival)[1])
         else:

@@ -86,11 +86,9 @@ def read_table(
 
     def named(path: str) -> ReadOptions:
         names = (class_names or {}).get(path)
-        return (
-            replace(options, names=dict(enumerate(names)))
-            if names and not options.names
-            else options
-        )
+        if options.names or not names:
+            return options
+        return replace(options, names=dict(enumerate(names)))
 
     if "objects" in table and not any(table["objects"].tolist()):  # an unlabelled split
         table["objects"] = objects([{"bbox": [], "category": []}] * len(table["objects"]))
@@ -121,19 +119,17 @@ def _coco_results(table: Table, options: ReadOptions) -> Dataset:
 def _without_pictures(batches: Iterable[Table], pictures: EmbeddedPictures) -> Table:
     """The batches end to end. Their column of pictures goes to `pictures`."""
     parts: list[Table] = []
-    name = None
+    embedded: list[str] = []
     for batch in batches:
-        if not len(next(iter(batch.values()), ())):
+        if not (count := len(next(iter(batch.values()), ()))):
             continue
         if not parts:
             embedded = [name for name, cell in _sample_of(batch).items() if is_embedded(cell)]
-            name = other_columns(dict.fromkeys(embedded, "")).get(
-                "image", min(embedded, default=None)
-            )
-        if name is not None:
-            pictures.add(batch.pop(name))
-            # Further pictures, such as depth maps, are too large to keep and say nothing of boxes.
-            batch |= {other: np.ones(len(batch[other])) for other in embedded if other != name}
+        if embedded:
+            own = other_columns(dict.fromkeys(embedded, "")).get("image", embedded[0])
+            pictures.add(batch.pop(own))
+            # Further pictures, such as depth maps, are too large to keep until they are noted.
+            batch |= {name: objects([["a picture"]] * count) for name in embedded if name != own}
         parts.append(batch)
     return {key: np.concatenate([part[key] for part in parts]) for key in next(iter(parts), ())}
 
