@@ -121,7 +121,7 @@ FORMATS = {
     ),
     "yolo-ndjson": Format("Ultralytics' NDJSON", "yolo.ndjson"),
     "csv": Format(
-        "Any table or JSON list with recognisable column names",
+        "Any table, Parquet file or JSON list with recognisable column names",
         writes="csv",
         holds=frozenset(["crowd", "difficult", PLAIN_ATTRIBUTES]),
     ),
