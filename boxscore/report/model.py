@@ -16,6 +16,7 @@ from boxscore.evaluator.metrics.operating_points import Point, best_point, check
 from boxscore.evaluator.metrics.roc import Roc
 from boxscore.evaluator.metrics.summary import mean_of_defined
 from boxscore.evaluator.options import EngineOptions
+from boxscore.evaluator.overlap.table import overlap_for
 from boxscore.evaluator.protocols.pedestrian import MR2
 from boxscore.evaluator.protocols.table import PROTOCOLS
 from boxscore.render.style import PALETTE
@@ -91,12 +92,16 @@ class Model:
     def errors(self) -> ClassErrors:
         return class_errors(self.result.outcomes)
 
+    @property
+    def _has_own_overlap(self) -> bool:
+        return type(self.result.rules.overlap) is not type(overlap_for(self.result.iou_type))
+
     @cached_property
     def miss_rate(self) -> Result | None:
-        """None for federated truth, where mr2 would take every unlabelled class for absent."""
+        """None where mr2 would take unlabelled classes for absent, or measure shapes otherwise."""
         if self.is_miss_rate:
             return self.result
-        if self.result.rules.selector.is_federated:
+        if self.result.rules.selector.is_federated or self._has_own_overlap:
             return None
         rules = MR2.with_selector(class_agnostic=self.result.rules.selector.class_agnostic)
         rules = replace(rules, iou_thresholds=(self.iou,), overlap=self.result.rules.overlap)
@@ -108,6 +113,8 @@ class Model:
         rules = self.result.rules
         if self.result.scene.truth.relative:
             return "VOC's rules count pixels, and the images' sizes are unknown"
+        if self._has_own_overlap:
+            return f"the {rules.name} protocol measures these shapes in its own way"
         if rules.name not in PROTOCOLS or rules != PROTOCOLS[rules.name].with_overlap(
             rules.overlap
         ):

@@ -22,6 +22,7 @@ from boxscore.report.stops import stops_for
 from boxscore.report.wording import LADDER_STEPS, metric_meaning
 from tests.support.files import make, picture
 from tests.support.scenes import crowded, document, realistic, results
+from tests.support.shapes import with_rotated_boxes
 
 
 def curve_of(scores):
@@ -157,6 +158,13 @@ def test_a_table_of_attributes_stays_out_of_the_page(here):
 def test_long_names_stay_apart_in_a_legend():
     names = [f"a name that is far too {word} long for any legend" for word in ("very", "much")]
     assert short_names([*names, "x" * 40]) == [*names, "x" * 12 + "…" + "x" * 11]
+
+
+def test_the_ladder_is_on_the_shapes_that_were_scored():
+    scene = with_rotated_boxes(realistic(images=10, noise=0.1))
+    result = boxscore.evaluate(*scene)
+    assert Model("", result).ladder[-1].mAP == pytest.approx(result.metrics["AP"], abs=1e-12)
+    assert "its own way" in Model("", boxscore.evaluate(*scene, "ultralytics")).why_no_ladder
 
 
 def test_each_step_of_the_ladder_is_explained():

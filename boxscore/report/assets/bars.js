@@ -13,7 +13,8 @@ function span(from, to, [low, high], kind) {
   return from !== null && to !== null && html("span", { class: kind, style });
 }
 
-const track = (...spans) => html("td", { class: "track" }, html("div", { "aria-hidden": true }, spans));
+const track = (...spans) =>
+  html("td", { class: "track" }, html("div", { "aria-hidden": true }, spans));
 const bar = (from, to, range, kind = "") => track(span(from, to, range, `bar ${kind}`));
 
 /** A change as a dot on its interval, beside a line at 0. */
@@ -25,10 +26,22 @@ function intervalBar(change, range) {
   );
 }
 
-const rangeOfChanges = (changes) => rangeOf(changes.flatMap(({ low, change, high }) => [low, change, high]));
+const rangeOfChanges = (changes) =>
+  rangeOf(changes.flatMap(({ low, change, high }) => [low, change, high]));
 
 function table(heads, rows) {
-  return [html("thead", {}, html("tr", {}, heads.map((head) => columnHead(head)))), html("tbody", {}, rows)];
+  return [
+    html(
+      "thead",
+      {},
+      html(
+        "tr",
+        {},
+        heads.map((head) => columnHead(head)),
+      ),
+    ),
+    html("tbody", {}, rows),
+  ];
 }
 
 const verdictTag = ({ verdict }) => html("span", { class: `tag ${verdict}` }, verdict);
@@ -36,7 +49,11 @@ const verdictTag = ({ verdict }) => html("span", { class: `tag ${verdict}` }, ve
 /** A change in the headline number as `diff` gives it, under `CHANGE_HEADS`. */
 function changeCells(change, range) {
   if (!change) return CHANGE_HEADS.map(() => cell());
-  return [cell(signed(change.change), " ", verdictTag(change)), cell(intervalText(change)), intervalBar(change, range)];
+  return [
+    cell(signed(change.change), " ", verdictTag(change)),
+    cell(intervalText(change)),
+    intervalBar(change, range),
+  ];
 }
 
 const CHANGE_HEADS = ["Change", "95% interval", ""];

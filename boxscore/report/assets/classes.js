@@ -20,7 +20,11 @@ function columnGroups() {
   ];
   const changes = [
     column("Change", (row) => row.change.change, change),
-    column("95% interval", (row) => row.change.low, (row) => intervalText(row.change)),
+    column(
+      "95% interval",
+      (row) => row.change.low,
+      (row) => intervalText(row.change),
+    ),
   ];
   const counts = [
     ...["TP", "FP", "FN"].map((name) => count(name, at(name.toLowerCase()))),
@@ -30,11 +34,18 @@ function columnGroups() {
   ];
   const best = [
     column(`Best ${words.f}`, (row) => row.bestF),
-    column("at score", (row) => row.bestThreshold, (row) => `${row.bestThreshold ?? "–"}`),
+    column(
+      "at score",
+      (row) => row.bestThreshold,
+      (row) => `${row.bestThreshold ?? "–"}`,
+    ),
   ];
   return [
     { title: "Over all scores", columns: scores.filter(Boolean) },
-    state.model > 0 && { title: `${words.classHeadline} against ${data.models[0].name}`, columns: changes },
+    state.model > 0 && {
+      title: `${words.classHeadline} against ${data.models[0].name}`,
+      columns: changes,
+    },
     { title: `At ${currentScore()}`, columns: counts },
     { title: "At its own peak", columns: best },
   ].filter(Boolean);
@@ -50,16 +61,23 @@ function listedClasses(columns) {
   const column = columns.find(({ name }) => name === state.sortBy);
   const values = rows.map((row) => (column ? column.value(row) : 0));
   // Undefined values go last in either direction.
-  return labels.sort((a, b) => (values[a] === null) - (values[b] === null) || (values[a] - values[b]) * sign);
+  return labels.sort(
+    (a, b) => (values[a] === null) - (values[b] === null) || (values[a] - values[b]) * sign,
+  );
 }
 
 function sortingHead(name, isFirstOfGroup) {
   const isSorted = state.sortBy === name;
-  const sort = () => update({ sortBy: name, isRising: !(isSorted && state.isRising), classPage: 0 });
+  const sort = () =>
+    update({ sortBy: name, isRising: !(isSorted && state.isRising), classPage: 0 });
   const direction = isSorted && (state.isRising ? "ascending" : "descending");
   const attributes = { scope: "col", "aria-sort": direction, class: isFirstOfGroup && "group" };
   // Buttons go missing from a head that is repeated on further sheets.
-  return html("th", attributes, state.isPrinting ? name : button(`sort ${name}`, sort, { class: "plain" }, name));
+  return html(
+    "th",
+    attributes,
+    state.isPrinting ? name : button(`sort ${name}`, sort, { class: "plain" }, name),
+  );
 }
 
 function classRow(label, groups) {
@@ -68,12 +86,19 @@ function classRow(label, groups) {
   const cells = ({ columns }) =>
     columns.map(({ name, value, show, hasBar }, place) => {
       const kind = `${place ? "" : "group"} ${hasBar ? "share" : ""}`;
-      return html("td", { class: kind, "data-name": name, style: hasBar && `--share:${value(row) ?? 0}` }, show(row));
+      return html(
+        "td",
+        { class: kind, "data-name": name, style: hasBar && `--share:${value(row) ?? 0}` },
+        show(row),
+      );
     });
   return html(
     "tr",
     { "aria-current": label === state.label && label !== ALL, onclick: choose },
-    rowHead(button(`class ${label}`, null, { class: "plain" }, className(label)), row.hasFewTruths && html("span", { class: "few" }, "\u00a0*")),
+    rowHead(
+      button(`class ${label}`, null, { class: "plain" }, className(label)),
+      row.hasFewTruths && html("span", { class: "few" }, "\u00a0*"),
+    ),
     groups.map(cells),
   );
 }
@@ -87,31 +112,54 @@ function filterText(count) {
   return `Showing ${whole(count)} of ${counted(ALL, "class", "classes")}: those with ${filters.join(" and ")}. The last row still covers them all.`;
 }
 
-view("classes", ["stop", "search", "leastTruths", "sortBy", "isRising", "classPage", "isPrinting"], () => {
-  const groups = columnGroups();
-  const labels = listedClasses(groups.flatMap(({ columns }) => columns));
-  const { shown, pager } = state.isPrinting ? { shown: labels } : paged(labels, CLASSES_A_PAGE, "classPage");
-  const titles = groups.map(({ title, columns }) => html("th", { colspan: columns.length, class: "group" }, title));
-  const heads = groups.map(({ columns }) => columns.map(({ name }, place) => sortingHead(name, !place)));
-  fill(
-    byId("class-table"),
-    html("thead", {}, html("tr", { class: "titles" }, html("td"), titles), html("tr", {}, sortingHead("Class"), heads)),
-    html("tbody", {}, shown.map((label) => classRow(label, groups))),
-    ALL > 1 && html("tfoot", {}, classRow(ALL, groups)),
-  );
-  fill(byId("class-pager"), pager);
-  byId("class-filter").textContent = filterText(labels.length);
-  byId("few-note").hidden = !currentModel().rows.some((row) => row.hasFewTruths);
-  byId("collapse-note").hidden = !currentModel().rows[ALL].mr2Collapses;
-  classSearch.value = state.search;
-  if (Number(leastTruths.value) !== state.leastTruths) leastTruths.value = state.leastTruths;
-});
+view(
+  "classes",
+  ["stop", "search", "leastTruths", "sortBy", "isRising", "classPage", "isPrinting"],
+  () => {
+    const groups = columnGroups();
+    const labels = listedClasses(groups.flatMap(({ columns }) => columns));
+    const { shown, pager } = state.isPrinting
+      ? { shown: labels }
+      : paged(labels, CLASSES_A_PAGE, "classPage");
+    const titles = groups.map(({ title, columns }) =>
+      html("th", { colspan: columns.length, class: "group" }, title),
+    );
+    const heads = groups.map(({ columns }) =>
+      columns.map(({ name }, place) => sortingHead(name, !place)),
+    );
+    fill(
+      byId("class-table"),
+      html(
+        "thead",
+        {},
+        html("tr", { class: "titles" }, html("td"), titles),
+        html("tr", {}, sortingHead("Class"), heads),
+      ),
+      html(
+        "tbody",
+        {},
+        shown.map((label) => classRow(label, groups)),
+      ),
+      ALL > 1 && html("tfoot", {}, classRow(ALL, groups)),
+    );
+    fill(byId("class-pager"), pager);
+    byId("class-filter").textContent = filterText(labels.length);
+    byId("few-note").hidden = !currentModel().rows.some((row) => row.hasFewTruths);
+    byId("collapse-note").hidden = !currentModel().rows[ALL].mr2Collapses;
+    classSearch.value = state.search;
+    if (Number(leastTruths.value) !== state.leastTruths) leastTruths.value = state.leastTruths;
+  },
+);
 
 classSearch.addEventListener("input", () => update({ search: classSearch.value, classPage: 0 }));
-leastTruths.addEventListener("input", () => update({ leastTruths: Number(leastTruths.value), classPage: 0 }));
+leastTruths.addEventListener("input", () =>
+  update({ leastTruths: Number(leastTruths.value), classPage: 0 }),
+);
 classSearch.addEventListener("keydown", (event) => {
   if (event.key !== "Enter") return;
   const labels = listedClasses(columnGroups().flatMap(({ columns }) => columns));
-  const exact = labels.find((label) => className(label).toLowerCase() === state.search.trim().toLowerCase());
+  const exact = labels.find(
+    (label) => className(label).toLowerCase() === state.search.trim().toLowerCase(),
+  );
   if (labels.length) chooseClass(exact ?? labels[0]);
 });

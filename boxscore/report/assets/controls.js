@@ -1,7 +1,9 @@
 // The bar that chooses the model and the class, and says what is chosen.
 
 const classChoice = byId("class-choice");
-const labelsByName = [...data.classes.keys()].sort((a, b) => compareNames(className(a), className(b)));
+const labelsByName = [...data.classes.keys()].sort((a, b) =>
+  compareNames(className(a), className(b)),
+);
 
 fill(
   classChoice,
@@ -12,7 +14,10 @@ classChoice.addEventListener("change", () => chooseClass(Number(classChoice.valu
 byId("all-classes").addEventListener("click", () => chooseClass(ALL));
 
 const modelChoice = byId("model-choice");
-fill(modelChoice, data.models.map((model, value) => html("option", { value }, model.name)));
+fill(
+  modelChoice,
+  data.models.map((model, value) => html("option", { value }, model.name)),
+);
 modelChoice.addEventListener("change", () => chooseModel(Number(modelChoice.value)));
 
 view("controls", [], () => {
@@ -21,7 +26,8 @@ view("controls", [], () => {
   byId("all-classes").hidden = state.label === DEFAULTS.label;
   const scope = hasSeveralModels ? `${currentModel().name}, ${className()}` : className();
   for (const element of document.querySelectorAll(".scope")) element.textContent = scope;
-  for (const element of document.querySelectorAll(".class-scope")) element.textContent = className();
+  for (const element of document.querySelectorAll(".class-scope"))
+    element.textContent = className();
 });
 
 for (const link of document.querySelectorAll("[data-section]")) {
@@ -30,6 +36,8 @@ for (const link of document.querySelectorAll("[data-section]")) {
 
 byId("theme").addEventListener("click", () => {
   const root = document.documentElement.dataset;
-  const isDark = root.theme ? root.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  const isDark = root.theme
+    ? root.theme === "dark"
+    : matchMedia("(prefers-color-scheme: dark)").matches;
   root.theme = isDark ? "light" : "dark";
 });

@@ -23,16 +23,24 @@ const CURVES = {
   "miss-rate": {
     points: ({ at }) => [at.missFppi, at.missRate],
     figure: mr2Text,
-    describe: ({ at }, n) => `miss rate ${fraction(at.missRate[n])}, FPPI ${fraction(at.missFppi[n], 4)}, by ${words.missRateProtocol} rules`,
+    describe: ({ at }, n) =>
+      `miss rate ${fraction(at.missRate[n])}, FPPI ${fraction(at.missFppi[n], 4)}, by ${words.missRateProtocol} rules`,
     isOfMean: true,
     xAxis: { range: data.fppiRange, isLog: true, shaded: [0.01, 1] },
     yAxis(lines) {
-      const rates = lines.flatMap(({ x, y }) => y.filter((rate, n) => rate !== null && x[n] <= data.fppiRange[1]));
+      const rates = lines.flatMap(({ x, y }) =>
+        y.filter((rate, n) => rate !== null && x[n] <= data.fppiRange[1]),
+      );
       return { range: [Math.max(Math.min(0.25, ...rates) * 0.8, 0.001), 1], isLog: true };
     },
   },
   roc: {
-    points: ({ at, auc }) => at.fpr && auc !== null && [[...at.fpr, 1], [...at.tpr, 1]],
+    points: ({ at, auc }) =>
+      at.fpr &&
+      auc !== null && [
+        [...at.fpr, 1],
+        [...at.tpr, 1],
+      ],
     figure: (row) => fraction(row.auc),
     describe: ({ at }, n) => `TPR ${fraction(at.tpr[n])}, FPR ${fraction(at.fpr[n])}`,
     isOfMean: true,
@@ -47,7 +55,10 @@ function lineAtStops(curve, row, look) {
     y,
     figure: curve.figure(row),
     marked: currentStop(),
-    describe: (n) => (n in stops ? `at ${scoreText(stops[n])}: ${curve.describe(row, n)}` : "with every image called positive"),
+    describe: (n) =>
+      n in stops
+        ? `at ${scoreText(stops[n])}: ${curve.describe(row, n)}`
+        : "with every image called positive",
     choose: (n) => n in stops && chooseStop(n),
     ...look,
   };
@@ -59,30 +70,50 @@ function linesOfAll(key, model, colour, prefix = "") {
   const pooled = lineAtStops(curve, row, { name: prefix + words.pooled, colour, kind: "bold" });
   if (!curve.isOfMean) return [pooled];
   const [x, y] = model.means[key] ?? [[], []];
-  const describe = (n) => `${text.y_label} ${fraction(y[n])} at ${text.x_label} ${fraction(x[n])}; it has no one score`;
-  return [{ ...pooled, figure: "" }, { x, y, name: prefix + words.mean, figure: pooled.figure, colour, kind: "dashed", describe }];
+  const describe = (n) =>
+    `${text.y_label} ${fraction(y[n])} at ${text.x_label} ${fraction(x[n])}; it has no one score`;
+  return [
+    { ...pooled, figure: "" },
+    { x, y, name: prefix + words.mean, figure: pooled.figure, colour, kind: "dashed", describe },
+  ];
 }
 
 function linesOf(key) {
   const [curve, model] = [CURVES[key], currentModel()];
   if (hasSeveralModels) {
-    const places = [state.model, ...[...data.models.keys()].filter((place) => place !== state.model)];
+    const places = [
+      state.model,
+      ...[...data.models.keys()].filter((place) => place !== state.model),
+    ];
     return places.flatMap((place) => {
       const [other, colour] = [data.models[place], seriesColour(place)];
       if (state.label === ALL) return linesOfAll(key, other, colour, `${other.name}: `);
       return lineAtStops(curve, currentRow(other), { name: other.name, colour, kind: "bold" });
     });
   }
-  if (state.label !== ALL) return [lineAtStops(curve, currentRow(), { name: className(), colour: seriesColour(0), kind: "bold" })];
+  if (state.label !== ALL)
+    return [
+      lineAtStops(curve, currentRow(), {
+        name: className(),
+        colour: seriesColour(0),
+        kind: "bold",
+      }),
+    ];
   const ofClass = (label, place) =>
-    lineAtStops(curve, model.rows[label], { name: className(label), colour: seriesColour(place), kind: "thin" });
+    lineAtStops(curve, model.rows[label], {
+      name: className(label),
+      colour: seriesColour(place),
+      kind: "thin",
+    });
   return [...linesOfAll(key, model, "var(--ink)"), ...model.drawn.map(ofClass)];
 }
 
 view("curves", [], () => {
   const { drawnNote } = currentModel();
   const isSample = drawnNote && state.label === ALL && !hasSeveralModels;
-  byId("drawn-note").textContent = isSample ? `The thin lines are ${drawnNote}; choose any class for its own.` : "";
+  byId("drawn-note").textContent = isSample
+    ? `The thin lines are ${drawnNote}; choose any class for its own.`
+    : "";
 });
 
 for (const [key, text] of Object.entries(words.figures)) {
@@ -100,7 +131,8 @@ for (const [key, text] of Object.entries(words.figures)) {
 
 view("calibration", ["width", "isPrinting"], () => {
   const { score, precision, count, error } = currentRow().calibration;
-  const describe = (n) => `${counted(count[n], "detection")} with a mean score of ${fraction(score[n])}: precision ${fraction(precision[n])}`;
+  const describe = (n) =>
+    `${counted(count[n], "detection")} with a mean score of ${fraction(score[n])}: precision ${fraction(precision[n])}`;
   drawChart(byId("calibration"), {
     title: "Calibration",
     caption: "Above the diagonal the scores are too modest, and below it too confident.",
@@ -108,6 +140,16 @@ view("calibration", ["width", "isPrinting"], () => {
     hasDiagonal: true,
     xAxis: { label: "mean score in a bin", range: UNIT },
     yAxis: { label: "share that is correct", range: UNIT },
-    lines: [{ name: className(), figure: fraction(error), colour: seriesColour(0), kind: "dots", x: score, y: precision, describe }],
+    lines: [
+      {
+        name: className(),
+        figure: fraction(error),
+        colour: seriesColour(0),
+        kind: "dots",
+        x: score,
+        y: precision,
+        describe,
+      },
+    ],
   });
 });

@@ -5,7 +5,8 @@ const byId = (id) => document.getElementById(id);
 function withContent(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-    else if (value !== null && value !== undefined && value !== false) element.setAttribute(name, value);
+    else if (value !== null && value !== undefined && value !== false)
+      element.setAttribute(name, value);
   }
   return fill(element, children);
 }
@@ -21,7 +22,11 @@ function html(tag, attributes = {}, ...children) {
 }
 
 function svg(tag, attributes = {}, ...children) {
-  return withContent(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+  return withContent(
+    document.createElementNS("http://www.w3.org/2000/svg", tag),
+    attributes,
+    children,
+  );
 }
 
 /** A button that keeps the keyboard's focus when it is drawn anew under the same `key`. */
@@ -40,8 +45,20 @@ function paged(items, size, stateKey) {
   const shown = items.slice(page * size, (page + 1) * size);
   const turn = (text, to) => {
     const isThere = to >= 0 && to <= last;
-    return button(stateKey + text, () => isThere && update({ [stateKey]: to }), { "aria-disabled": !isThere }, text);
+    return button(
+      stateKey + text,
+      () => isThere && update({ [stateKey]: to }),
+      { "aria-disabled": !isThere },
+      text,
+    );
   };
   const place = `${whole(page * size + 1)} to ${whole(page * size + shown.length)} of ${whole(items.length)}`;
-  return { shown, pager: last > 0 && [turn("Previous", page - 1), html("span", {}, place), turn("Next", page + 1)] };
+  return {
+    shown,
+    pager: last > 0 && [
+      turn("Previous", page - 1),
+      html("span", {}, place),
+      turn("Next", page + 1),
+    ],
+  };
 }

@@ -20,26 +20,64 @@ function drawExample(mark, examples) {
   const around = marksOn(marks, picture).filter((other) => other !== mark && isTruth(marks, other));
   const scene = drawScene(picture, marks, [mark], windowAround(marks, mark));
   scene.firstChild.after(drawMarks(marks, around, "around"));
-  const caption = html("figcaption", {}, html("b", {}, labelOf(marks, mark)), reasonOf(marks, mark));
-  const open = () => openViewer(examples.map((subject) => ({ picture: marks.picture[subject], subject })), examples.indexOf(mark));
-  return html("figure", {}, button(`example ${mark}`, open, { title: data.pictures[picture].name }, scene), caption);
+  const caption = html(
+    "figcaption",
+    {},
+    html("b", {}, labelOf(marks, mark)),
+    reasonOf(marks, mark),
+  );
+  const open = () =>
+    openViewer(
+      examples.map((subject) => ({ picture: marks.picture[subject], subject })),
+      examples.indexOf(mark),
+    );
+  return html(
+    "figure",
+    {},
+    button(`example ${mark}`, open, { title: data.pictures[picture].name }, scene),
+    caption,
+  );
 }
 
 function drawExamples(host, title, examples, total, pageKey) {
   const { shown, pager } = paged(examples, EXAMPLES_A_PAGE, pageKey);
-  const note = examples.length < total ? `${whole(examples.length)} of the ${whole(total)} can be shown. ${LINK_HINT}` : "";
+  const note =
+    examples.length < total
+      ? `${whole(examples.length)} of the ${whole(total)} can be shown. ${LINK_HINT}`
+      : "";
   fill(
     host,
-    html("div", { class: "heading" }, html("h3", {}, title), html("div", { class: "pager" }, pager)),
-    html("div", { class: "crops" }, shown.map((mark) => drawExample(mark, examples))),
+    html(
+      "div",
+      { class: "heading" },
+      html("h3", {}, title),
+      html("div", { class: "pager" }, pager),
+    ),
+    html(
+      "div",
+      { class: "crops" },
+      shown.map((mark) => drawExample(mark, examples)),
+    ),
     html("p", { class: "hint" }, total ? note : "There are none at this threshold."),
   );
 }
 
 view("examples", ["stop", "falsePage", "missPage"], () => {
   const { fp, fn } = currentRow().at;
-  drawExamples(byId("false-examples"), "False alarms, most confident first", examplesOf("false", isChosen), fp[currentStop()], "falsePage");
-  drawExamples(byId("miss-examples"), "Misses, those never found first", examplesOf("miss", isChosen), fn[currentStop()], "missPage");
+  drawExamples(
+    byId("false-examples"),
+    "False alarms, most confident first",
+    examplesOf("false", isChosen),
+    fp[currentStop()],
+    "falsePage",
+  );
+  drawExamples(
+    byId("miss-examples"),
+    "Misses, those never found first",
+    examplesOf("miss", isChosen),
+    fn[currentStop()],
+    "missPage",
+  );
 });
 
 view("confusion", ["stop", "cell", "examplePage"], () => {
@@ -48,9 +86,19 @@ view("confusion", ["stop", "cell", "examplePage"], () => {
   if (!state.cell) return;
   const { truth, predicted } = state.cell;
   const title = `Labelled ${sideName(truth)}, detected as ${sideName(predicted)}`;
-  if (!data.pictures.length) return fill(host, html("h3", {}, title), html("p", { class: "hint" }, "Examples need pictures. Give their folder with --images."));
-  const [status, own, other] = predicted === BACKGROUND ? ["miss", truth, predicted] : [truth === predicted ? "hit" : "false", predicted, truth];
-  const isMember = (marks, mark) => marks.label[mark] === own && (status === "hit" || confusedWith(marks, mark) === other);
-  const total = currentCells().find((one) => one.truth === truth && one.predicted === predicted)?.count ?? 0;
+  if (!data.pictures.length)
+    return fill(
+      host,
+      html("h3", {}, title),
+      html("p", { class: "hint" }, "Examples need pictures. Give their folder with --images."),
+    );
+  const [status, own, other] =
+    predicted === BACKGROUND
+      ? ["miss", truth, predicted]
+      : [truth === predicted ? "hit" : "false", predicted, truth];
+  const isMember = (marks, mark) =>
+    marks.label[mark] === own && (status === "hit" || confusedWith(marks, mark) === other);
+  const total =
+    currentCells().find((one) => one.truth === truth && one.predicted === predicted)?.count ?? 0;
   drawExamples(host, title, examplesOf(status, isMember), total, "examplePage");
 });

@@ -10,11 +10,16 @@ function listedPictures() {
     .map((picture) => ({ picture, counts: tally(data.marks[state.model], picture) }))
     .filter(({ counts }) => state.label === DEFAULTS.label || Object.values(counts).some(Boolean));
   if (state.pictureOrder === "name") {
-    return entries.sort((a, b) => compareNames(data.pictures[a.picture].name, data.pictures[b.picture].name));
+    return entries.sort((a, b) =>
+      compareNames(data.pictures[a.picture].name, data.pictures[b.picture].name),
+    );
   }
   for (const entry of entries) {
     const ofModels = () => data.marks.map((marks) => mistakesIn(tally(marks, entry.picture)));
-    entry.weight = state.pictureOrder === "mistakes" ? mistakesIn(entry.counts) : Math.max(...ofModels()) - Math.min(...ofModels());
+    entry.weight =
+      state.pictureOrder === "mistakes"
+        ? mistakesIn(entry.counts)
+        : Math.max(...ofModels()) - Math.min(...ofModels());
   }
   return entries.sort((a, b) => b.weight - a.weight);
 }
@@ -37,9 +42,26 @@ view("gallery", ["stop", "hidden", "picturePage", "pictureSearch", "pictureOrder
   const { shown, pager } = paged(entries, PICTURES_A_PAGE, "picturePage");
   const cards = shown.map((entry) => {
     const { picture, counts } = entry;
-    const some = marksOn(marks, picture).filter((mark) => isChosen(marks, mark) && isSwitchedOn(marks, mark));
-    const opener = button(`picture ${picture}`, () => openViewer(entries, entries.indexOf(entry)), {}, drawScene(picture, marks, some));
-    return html("figure", {}, opener, html("figcaption", {}, html("b", {}, data.pictures[picture].name), html("span", {}, tallyText(counts))));
+    const some = marksOn(marks, picture).filter(
+      (mark) => isChosen(marks, mark) && isSwitchedOn(marks, mark),
+    );
+    const opener = button(
+      `picture ${picture}`,
+      () => openViewer(entries, entries.indexOf(entry)),
+      {},
+      drawScene(picture, marks, some),
+    );
+    return html(
+      "figure",
+      {},
+      opener,
+      html(
+        "figcaption",
+        {},
+        html("b", {}, data.pictures[picture].name),
+        html("span", {}, tallyText(counts)),
+      ),
+    );
   });
   fill(byId("picture-cards"), cards);
   fill(byId("picture-pager"), pager);
@@ -47,5 +69,9 @@ view("gallery", ["stop", "hidden", "picturePage", "pictureSearch", "pictureOrder
   byId("coverage").textContent = coverageText(entries);
 });
 
-byId("picture-search")?.addEventListener("input", (event) => update({ pictureSearch: event.target.value, picturePage: 0 }));
-byId("picture-order")?.addEventListener("change", (event) => update({ pictureOrder: event.target.value, picturePage: 0 }));
+byId("picture-search")?.addEventListener("input", (event) =>
+  update({ pictureSearch: event.target.value, picturePage: 0 }),
+);
+byId("picture-order")?.addEventListener("change", (event) =>
+  update({ pictureOrder: event.target.value, picturePage: 0 }),
+);

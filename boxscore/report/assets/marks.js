@@ -1,20 +1,31 @@
 // The marks on the pictures: truths and detections, as columns sorted by picture.
 
-const STATUS_NAMES = { truth: "found truth", hit: "hit", false: "false alarm", miss: "miss", ignored: "ignored" };
+const STATUS_NAMES = {
+  truth: "found truth",
+  hit: "hit",
+  false: "false alarm",
+  miss: "miss",
+  ignored: "ignored",
+};
 
 for (const marks of data.marks) {
   marks.examples = exampleOrder(marks);
   marks.starts = new Array(data.pictures.length + 1).fill(0);
   for (const picture of marks.picture) marks.starts[picture + 1]++;
-  for (let picture = 0; picture < data.pictures.length; picture++) marks.starts[picture + 1] += marks.starts[picture];
+  for (let picture = 0; picture < data.pictures.length; picture++)
+    marks.starts[picture + 1] += marks.starts[picture];
 }
 
 /** The marks that may stand as examples: those never found by falling size, then all by falling score. */
 function exampleOrder({ isListed, score, box }) {
   const area = (mark) => box[4 * mark + 2] * box[4 * mark + 3];
   const listed = [...isListed.keys()].filter((mark) => isListed[mark]);
-  const neverFound = listed.filter((mark) => score[mark] === null).sort((a, b) => area(b) - area(a));
-  return neverFound.concat(listed.filter((mark) => score[mark] !== null).sort((a, b) => score[b] - score[a]));
+  const neverFound = listed
+    .filter((mark) => score[mark] === null)
+    .sort((a, b) => area(b) - area(a));
+  return neverFound.concat(
+    listed.filter((mark) => score[mark] !== null).sort((a, b) => score[b] - score[a]),
+  );
 }
 
 const kindOf = (marks, mark) => words.kinds[marks.kind[mark]];
@@ -33,7 +44,8 @@ const STATUSES = words.kinds.map(
     })[kind] ?? [null, "false"],
 );
 
-const statusOf = (marks, mark, stop = currentStop()) => STATUSES[marks.kind[mark]][marks.firstStop[mark] <= stop ? 1 : 0];
+const statusOf = (marks, mark, stop = currentStop()) =>
+  STATUSES[marks.kind[mark]][marks.firstStop[mark] <= stop ? 1 : 0];
 
 function marksOn(marks, picture) {
   const start = marks.starts[picture];
@@ -69,11 +81,21 @@ function labelOf(marks, mark) {
 }
 
 function reasonOf(marks, mark) {
-  const [status, other, overlap] = [statusOf(marks, mark), confusedWith(marks, mark), marks.overlap[mark]];
-  if (other !== BACKGROUND) return `${status === "miss" ? "detected as" : "labelled"} ${className(other)}`;
-  if (status === "miss") return marks.score[mark] === null ? "not found at any score" : `found at ${fraction(marks.score[mark])}`;
+  const [status, other, overlap] = [
+    statusOf(marks, mark),
+    confusedWith(marks, mark),
+    marks.overlap[mark],
+  ];
+  if (other !== BACKGROUND)
+    return `${status === "miss" ? "detected as" : "labelled"} ${className(other)}`;
+  if (status === "miss")
+    return marks.score[mark] === null
+      ? "not found at any score"
+      : `found at ${fraction(marks.score[mark])}`;
   const isOnOther = overlap !== null && marks.about[mark] !== marks.label[mark];
-  const closeness = overlap !== null && `${words.overlap} ${fraction(overlap)}${isOnOther ? ` with ${className(marks.about[mark])}` : ""}`;
+  const closeness =
+    overlap !== null &&
+    `${words.overlap} ${fraction(overlap)}${isOnOther ? ` with ${className(marks.about[mark])}` : ""}`;
   return [status === "false" && kindOf(marks, mark), closeness].filter(Boolean).join(", ");
 }
 
@@ -85,14 +107,23 @@ function describeMark(marks, mark) {
 /** SVG paths: the lines of its shape or else of its box, and its keypoints. */
 function outlineOf(marks, mark) {
   const [x, y, width, height] = boxOf(marks, mark);
-  return marks.outlines[mark] ?? [`M${[x, y, x + width, y, x + width, y + height, x, y + height].join(" ")}Z`, ""];
+  return (
+    marks.outlines[mark] ?? [
+      `M${[x, y, x + width, y, x + width, y + height, x, y + height].join(" ")}Z`,
+      "",
+    ]
+  );
 }
 
 /** Its outline as lists of points. A closed one ends on its first. */
 function strokesOf(marks, mark) {
-  return outlineOf(marks, mark).join("").split("M").slice(1).map((stroke) => {
-    const numbers = stroke.split(" ").map(parseFloat);
-    const points = numbers.flatMap((x, n) => (n % 2 ? [] : [[x, numbers[n + 1]]]));
-    return stroke.endsWith("Z") ? [...points, points[0]] : points;
-  });
+  return outlineOf(marks, mark)
+    .join("")
+    .split("M")
+    .slice(1)
+    .map((stroke) => {
+      const numbers = stroke.split(" ").map(parseFloat);
+      const points = numbers.flatMap((x, n) => (n % 2 ? [] : [[x, numbers[n + 1]]]));
+      return stroke.endsWith("Z") ? [...points, points[0]] : points;
+    });
 }

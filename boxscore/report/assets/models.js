@@ -10,11 +10,20 @@ view("models", ["stop"], () => {
       rowHead(button(`model ${place}`, () => chooseModel(place), { class: "plain" }, model.name)),
       cell(html("b", {}, fraction(row.headline))),
       changeCells(row.change, rangeOfChanges(changes)),
-      cell(fraction(row.bestF), html("span", { class: "quiet" }, ` at ${row.bestThreshold ?? "–"}`)),
+      cell(
+        fraction(row.bestF),
+        html("span", { class: "quiet" }, ` at ${row.bestThreshold ?? "–"}`),
+      ),
       ["f", "precision", "recall"].map((key) => cell(fraction(row.at[key][currentStop()]))),
     );
   });
   const atScore = (name) => [name, html("small", {}, currentScore())];
-  const heads = ["Model", headlineName(), ...CHANGE_HEADS, `Best ${words.f}`, ...[words.f, "Precision", "Recall"].map(atScore)];
+  const heads = [
+    "Model",
+    headlineName(),
+    ...CHANGE_HEADS,
+    `Best ${words.f}`,
+    ...[words.f, "Precision", "Recall"].map(atScore),
+  ];
   fill(byId("model-table"), table(heads, rows));
 });

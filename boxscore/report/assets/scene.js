@@ -27,13 +27,19 @@ function drawMarks(marks, some, status) {
     { class: `marks ${status}`, "data-count": some.length },
     svg("path", { class: "edge", d: lines }),
     svg("path", { class: "lines", d: lines }),
-    joints && [svg("path", { class: "edge joints", d: joints }), svg("path", { class: "joints", d: joints })],
+    joints && [
+      svg("path", { class: "edge joints", d: joints }),
+      svg("path", { class: "joints", d: joints }),
+    ],
   );
 }
 
 /** `window` is the part of the image to show, as x, y, width and height. */
 function drawScene(picture, marks, some, window = data.pictures[picture].window) {
-  const { name, window: [x, y, width, height] } = data.pictures[picture];
+  const {
+    name,
+    window: [x, y, width, height],
+  } = data.pictures[picture];
   const onerror = (event) => event.target.closest("figure")?.classList.add("unreadable");
   const layers = ["ignored", "truth", "hit", "miss", "false"].map((status) => {
     const own = some.filter((mark) => statusOf(marks, mark) === status);
@@ -42,7 +48,15 @@ function drawScene(picture, marks, some, window = data.pictures[picture].window)
   return svg(
     "svg",
     { class: "scene", viewBox: window.join(" "), role: "img", "aria-label": name },
-    svg("image", { href: addressOf(picture), x, y, width, height, preserveAspectRatio: "none", onerror }),
+    svg("image", {
+      href: addressOf(picture),
+      x,
+      y,
+      width,
+      height,
+      preserveAspectRatio: "none",
+      onerror,
+    }),
     layers,
   );
 }
@@ -53,19 +67,39 @@ function windowAround(marks, mark) {
   if (!isWhole) return window;
   const [x, y, width, height] = boxOf(marks, mark);
   const side = Math.max(Math.max(width, height) * data.crop.margin, data.crop.smallest);
-  const along = (middle, room) => [Math.max(Math.min(middle - side / 2, room - side), 0), Math.min(side, room)];
-  const [[left, across], [top, down]] = [along(x + width / 2, window[2]), along(y + height / 2, window[3])];
+  const along = (middle, room) => [
+    Math.max(Math.min(middle - side / 2, room - side), 0),
+    Math.min(side, room),
+  ];
+  const [[left, across], [top, down]] = [
+    along(x + width / 2, window[2]),
+    along(y + height / 2, window[3]),
+  ];
   return [left, top, across, down];
 }
 
 function drawSwitch(key, text, place) {
   const isOn = !state.hidden.includes(key);
-  const onchange = () => update({ hidden: isOn ? [...state.hidden, key] : state.hidden.filter((other) => other !== key) });
-  const box = html("input", { type: "checkbox", checked: isOn, onchange, "data-key": `switch ${place} ${key}` });
+  const onchange = () =>
+    update({
+      hidden: isOn ? [...state.hidden, key] : state.hidden.filter((other) => other !== key),
+    });
+  const box = html("input", {
+    type: "checkbox",
+    checked: isOn,
+    onchange,
+    "data-key": `switch ${place} ${key}`,
+  });
   return html("label", { class: `switch ${key}` }, box, key in STATUS_NAMES && html("i"), text);
 }
 
 function drawSwitches(place) {
-  const names = { hit: "hits", false: "false alarms", miss: "misses", truth: "found truths", ignored: "ignored" };
+  const names = {
+    hit: "hits",
+    false: "false alarms",
+    miss: "misses",
+    truth: "found truths",
+    ignored: "ignored",
+  };
   return Object.entries(names).map(([status, text]) => drawSwitch(status, text, place));
 }

@@ -10,16 +10,24 @@ function card(name, value, detail, attributes = {}) {
   );
 }
 
-const mr2Text = (row) => (row.mr2Collapses && row.mr2 === null ? "" : fraction(row.mr2)) + (row.mr2Collapses ? "†" : "");
+const mr2Text = (row) =>
+  (row.mr2Collapses && row.mr2 === null ? "" : fraction(row.mr2)) + (row.mr2Collapses ? "†" : "");
 
 function scoreCards(row) {
   const direction = words.isMissRate ? "; lower is better" : "";
   const headline = words.isMissRate ? mr2Text(row) : fraction(row.headline);
   return [
-    card(headlineName(), headline, `${words.protocol}, ${words.atIous}${direction}`, { class: "lead" }),
-    (words.hasSeveralIous || words.isMissRate) && card(words.ap, fraction(row.ap), `${words.protocol}, ${words.atIou}`),
-    row.ladder.length > 0 && words.protocol !== "voc07" && card("VOC07 mAP", fraction(row.ladder[0][0]), `voc07, ${words.overlap}\u00a00.5`),
-    !words.isMissRate && row.mr2 !== null && card("MR⁻²", mr2Text(row), `mr2, ${words.atIou}; lower is better`),
+    card(headlineName(), headline, `${words.protocol}, ${words.atIous}${direction}`, {
+      class: "lead",
+    }),
+    (words.hasSeveralIous || words.isMissRate) &&
+      card(words.ap, fraction(row.ap), `${words.protocol}, ${words.atIou}`),
+    row.ladder.length > 0 &&
+      words.protocol !== "voc07" &&
+      card("VOC07 mAP", fraction(row.ladder[0][0]), `voc07, ${words.overlap}\u00a00.5`),
+    !words.isMissRate &&
+      row.mr2 !== null &&
+      card("MR⁻²", mr2Text(row), `mr2, ${words.atIou}; lower is better`),
   ];
 }
 
@@ -29,12 +37,20 @@ view("scores", [], () => {
   const basis = `${counted(row.truths, "truth")} and ${counted(row.detections, "detection")}`;
   fill(
     byId("score-basis"),
-    state.label === ALL ? `Means over the classes that have truths, from ${basis}.` : `From ${basis}.`,
-    row.hasFewTruths && html("strong", {}, ` Fewer than ${data.fewTruths} truths are too few to trust.`),
-    words.isMissRate && row.mr2Collapses && " † A miss rate of 0 pulls this towards 0: see the classes.",
+    state.label === ALL
+      ? `Means over the classes that have truths, from ${basis}.`
+      : `From ${basis}.`,
+    row.hasFewTruths &&
+      html("strong", {}, ` Fewer than ${data.fewTruths} truths are too few to trust.`),
+    words.isMissRate &&
+      row.mr2Collapses &&
+      " † A miss rate of 0 pulls this towards 0: see the classes.",
   );
   byId("metrics").hidden = words.metrics.length < 2;
-  fill(byId("metric-cards"), words.metrics.map(({ name, meaning }, n) => card(name, fraction(row.metrics[n]), meaning)));
+  fill(
+    byId("metric-cards"),
+    words.metrics.map(({ name, meaning }, n) => card(name, fraction(row.metrics[n]), meaning)),
+  );
 });
 
 view("scores", ["stop"], () => {
@@ -47,5 +63,6 @@ view("scores", ["stop"], () => {
     card("Recall", fraction(at("recall")), counted(fn, "miss", "misses")),
     card("FPPI", fraction(at("fppi")), "false alarms per image"),
   );
-  byId("count-basis").textContent = `${words.protocol}, ${words.atIou}${state.label === ALL ? ", pooled over the classes" : ""}`;
+  byId("count-basis").textContent =
+    `${words.protocol}, ${words.atIou}${state.label === ALL ? ", pooled over the classes" : ""}`;
 });

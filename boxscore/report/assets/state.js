@@ -43,7 +43,14 @@ function update(changes) {
   if (changed.some((part) => part in DEFAULTS)) remember(changed.includes("label"));
 }
 
-const AFRESH = { picturePage: 0, falsePage: 0, missPage: 0, examplePage: 0, cell: null, answer: "" };
+const AFRESH = {
+  picturePage: 0,
+  falsePage: 0,
+  missPage: 0,
+  examplePage: 0,
+  cell: null,
+  answer: "",
+};
 const chooseClass = (label) => update({ ...AFRESH, label });
 const chooseModel = (model) => update({ ...AFRESH, model });
 const chooseStop = (stop, answer = "") => update({ stop, answer });
@@ -62,7 +69,8 @@ function remember(isStep) {
 
 function recall() {
   const given = new URLSearchParams(location.hash.slice(1));
-  const place = (list, value, part) => (list.includes(value) ? list.indexOf(value) : DEFAULTS[part]);
+  const place = (list, value, part) =>
+    list.includes(value) ? list.indexOf(value) : DEFAULTS[part];
   const number = (part) => parseFloat(given.get(part));
   clearTimeout(remembering);
   Object.assign(state, AFRESH, {

@@ -4,7 +4,8 @@ const thousands = new Intl.NumberFormat("en");
 
 const whole = (count) => thousands.format(count);
 const fraction = (value, decimals = 3) => (value === null ? "–" : value.toFixed(decimals));
-const signed = (value) => (value === null ? "–" : (value < 0 ? "−" : "+") + fraction(Math.abs(value)));
+const signed = (value) =>
+  value === null ? "–" : (value < 0 ? "−" : "+") + fraction(Math.abs(value));
 const counted = (count, one, many = `${one}s`) => `${whole(count)} ${count === 1 ? one : many}`;
 const scoreText = (threshold) => `score\u00a0≥\u00a0${threshold}`;
 const intervalText = (change) => `${signed(change.low)} to ${signed(change.high)}`;

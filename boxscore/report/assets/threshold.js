@@ -16,7 +16,10 @@ typedThreshold.addEventListener("change", () => {
   const stop = Number.isNaN(typed) ? currentStop() : gaps.indexOf(Math.min(...gaps));
   typedThreshold.value = stops[stop];
   const isMoved = Math.min(...gaps) > 0;
-  chooseStop(stop, isMoved ? `${stops[stop]} is the nearest threshold to ${typed} that this page holds.` : "");
+  chooseStop(
+    stop,
+    isMoved ? `${stops[stop]} is the nearest threshold to ${typed} that this page holds.` : "",
+  );
 });
 
 byId("best-threshold").addEventListener("click", () => {
@@ -32,7 +35,8 @@ byId("demand").addEventListener("submit", (event) => {
   const bounds = data.demands[key];
   const typed = demandBound.valueAsNumber;
   // Between two bounds, the stricter one is taken.
-  const place = key === "fppi" ? bounds.findLastIndex((b) => b <= typed) : bounds.findIndex((b) => b >= typed);
+  const place =
+    key === "fppi" ? bounds.findLastIndex((b) => b <= typed) : bounds.findIndex((b) => b >= typed);
   if (place < 0) return update({ answer: `Give a value from ${bounds[0]} to ${bounds.at(-1)}.` });
   const stop = currentRow().stopsUnder[key][place];
   const demand = `${DEMAND_WORDS[key]} ${bounds[place]} for ${className()}`;
@@ -40,7 +44,10 @@ byId("demand").addEventListener("submit", (event) => {
   else chooseStop(stop, `Of this page's thresholds, ${stops[stop]} is the best with ${demand}.`);
 });
 
-demandKey.addEventListener("change", () => (demandBound.value = demandKey.value === "fppi" ? 0.1 : 0.9));
+demandKey.addEventListener(
+  "change",
+  () => (demandBound.value = demandKey.value === "fppi" ? 0.1 : 0.9),
+);
 
 view("controls", ["stop", "answer"], () => {
   const threshold = stops[currentStop()];
@@ -49,7 +56,8 @@ view("controls", ["stop", "answer"], () => {
     slider.setAttribute("aria-valuetext", threshold);
   }
   typedThreshold.value = threshold;
-  for (const element of document.querySelectorAll(".at-score")) element.textContent = currentScore();
+  for (const element of document.querySelectorAll(".at-score"))
+    element.textContent = currentScore();
   const isAtPeak = state.stop === null && threshold === currentModel().rows[ALL].bestThreshold;
   const peak = `The threshold starts where ${words.f} of all classes together is highest.`;
   byId("answer").textContent = state.answer || (isAtPeak ? peak : "");

@@ -8,4 +8,6 @@ function bytesOf(base64) {
 }
 
 const packed = new Blob([bytesOf(document.getElementById("content").textContent)]);
-const data = await new Response(packed.stream().pipeThrough(new DecompressionStream("deflate"))).json();
+const data = await new Response(
+  packed.stream().pipeThrough(new DecompressionStream("deflate")),
+).json();

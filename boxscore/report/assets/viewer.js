@@ -13,9 +13,13 @@ const viewedWindow = () => data.pictures[currentSight().picture].window;
 function openViewer(sights, place) {
   Object.assign(viewing, { sights, place: (place + sights.length) % sights.length });
   const { subject } = currentSight();
-  const [x, y, width, height] = subject === undefined ? viewedWindow() : windowAround(data.marks[state.model], subject);
+  const [x, y, width, height] =
+    subject === undefined ? viewedWindow() : windowAround(data.marks[state.model], subject);
   const closeness = Math.min(viewedWindow()[2] / width, viewedWindow()[3] / height);
-  Object.assign(viewing, { middle: [x + width / 2, y + height / 2], zoom: clamp(closeness / 2, 1, MOST_ZOOM) });
+  Object.assign(viewing, {
+    middle: [x + width / 2, y + height / 2],
+    zoom: clamp(closeness / 2, 1, MOST_ZOOM),
+  });
   if (!viewer.open) viewer.showModal();
   drawViewer();
 }
@@ -24,12 +28,19 @@ function drawViewer() {
   const { picture } = currentSight();
   const { name, isWhole } = data.pictures[picture];
   byId("viewer-name").textContent = name;
-  byId("viewer-place").textContent = `${whole(viewing.place + 1)} of ${whole(viewing.sights.length)}`;
+  byId("viewer-place").textContent =
+    `${whole(viewing.place + 1)} of ${whole(viewing.sights.length)}`;
   byId("viewer-note").textContent = isWhole ? "" : `This is a crop. ${LINK_HINT}`;
-  const extras = [drawSwitch("labels", "labels", "viewer"), state.label !== DEFAULTS.label && drawSwitch("others", "other classes", "viewer")];
+  const extras = [
+    drawSwitch("labels", "labels", "viewer"),
+    state.label !== DEFAULTS.label && drawSwitch("others", "other classes", "viewer"),
+  ];
   fill(byId("viewer-switches"), drawSwitches("viewer"), extras);
   viewing.panels = data.models.map((_, model) => drawPanel(model));
-  fill(byId("viewer-panels"), viewing.panels.map(({ figure }) => figure));
+  fill(
+    byId("viewer-panels"),
+    viewing.panels.map(({ figure }) => figure),
+  );
   moveView(viewing.zoom, viewing.middle);
 }
 
@@ -37,15 +48,28 @@ function drawPanel(model) {
   const { picture, subject } = currentSight();
   const marks = data.marks[model];
   const isWanted = (mark) => isChosen(marks, mark) || !state.hidden.includes("others");
-  const some = marksOn(marks, picture).filter((mark) => isWanted(mark) && isSwitchedOn(marks, mark));
+  const some = marksOn(marks, picture).filter(
+    (mark) => isWanted(mark) && isSwitchedOn(marks, mark),
+  );
   const scene = drawScene(picture, marks, some);
-  const [pointed, labels, readout] = [svg("g"), html("div", { class: "labels" }), html("p", { class: "readout" })];
+  const [pointed, labels, readout] = [
+    svg("g"),
+    html("div", { class: "labels" }),
+    html("p", { class: "readout" }),
+  ];
   const stage = html("div", { class: "stage" }, scene, labels);
   scene.append(pointed);
 
   function point(at) {
-    fill(pointed, at.map((mark) => drawMarks(marks, [mark], `${statusOf(marks, mark)} pointed`)));
-    fill(readout, at.map((mark) => describeMark(marks, mark)).join("; ") || "Point at an outline to see what it is.");
+    fill(
+      pointed,
+      at.map((mark) => drawMarks(marks, [mark], `${statusOf(marks, mark)} pointed`)),
+    );
+    fill(
+      readout,
+      at.map((mark) => describeMark(marks, mark)).join("; ") ||
+        "Point at an outline to see what it is.",
+    );
   }
 
   const pointAt = (event) => point(marksAt(imagePoint(scene, event), marks, some, pixelsPerUnit()));
@@ -53,13 +77,20 @@ function drawPanel(model) {
   stage.addEventListener("pointerdown", pointAt);
   followGestures(stage, scene);
   point(model === state.model && some.includes(subject) ? [subject] : []);
-  const counts = data.pictures[picture].isWhole && ` ${className()}: ${tallyText(tally(marks, picture))}`;
-  const caption = html("figcaption", {}, hasSeveralModels && html("b", {}, data.models[model].name), counts);
+  const counts =
+    data.pictures[picture].isWhole && ` ${className()}: ${tallyText(tally(marks, picture))}`;
+  const caption = html(
+    "figcaption",
+    {},
+    hasSeveralModels && html("b", {}, data.models[model].name),
+    counts,
+  );
   return { figure: html("figure", {}, caption, stage, readout), stage, scene, labels, marks, some };
 }
 
 const stageSize = () => [viewing.panels[0].stage.clientWidth, viewing.panels[0].stage.clientHeight];
-const pixelsPerUnit = () => Math.min(...stageSize().map((side, axis) => side / viewedWindow()[axis + 2])) * viewing.zoom;
+const pixelsPerUnit = () =>
+  Math.min(...stageSize().map((side, axis) => side / viewedWindow()[axis + 2])) * viewing.zoom;
 
 function imagePoint(scene, { clientX, clientY }) {
   const { x, y } = new DOMPoint(clientX, clientY).matrixTransform(scene.getScreenCTM().inverse());
@@ -86,10 +117,19 @@ function moveView(zoom, middle) {
 /** `fixed` is the point of the image that stays where it is. */
 function zoomBy(factor, fixed = viewing.middle) {
   const zoom = clamp(viewing.zoom * factor, 1, MOST_ZOOM);
-  moveView(zoom, viewing.middle.map((value, axis) => fixed[axis] + ((value - fixed[axis]) * viewing.zoom) / zoom));
+  moveView(
+    zoom,
+    viewing.middle.map(
+      (value, axis) => fixed[axis] + ((value - fixed[axis]) * viewing.zoom) / zoom,
+    ),
+  );
 }
 
-const panBy = (pixels) => moveView(viewing.zoom, viewing.middle.map((value, axis) => value + pixels[axis] / pixelsPerUnit()));
+const panBy = (pixels) =>
+  moveView(
+    viewing.zoom,
+    viewing.middle.map((value, axis) => value + pixels[axis] / pixelsPerUnit()),
+  );
 
 /** The wheel and two fingers zoom, and dragging pans. */
 function followGestures(stage, scene) {
@@ -122,14 +162,22 @@ const VIEWER_ACTIONS = {
   fit: () => zoomBy(0),
   close: () => viewer.close(),
 };
-const VIEWER_KEYS = { ArrowLeft: "previous", ArrowRight: "next", "+": "closer", "=": "closer", "-": "further", 0: "fit" };
+const VIEWER_KEYS = {
+  ArrowLeft: "previous",
+  ArrowRight: "next",
+  "+": "closer",
+  "=": "closer",
+  "-": "further",
+  0: "fit",
+};
 
 for (const control of viewer.querySelectorAll("[data-action]")) {
   control.addEventListener("click", VIEWER_ACTIONS[control.dataset.action]);
 }
 viewer.addEventListener("keydown", (event) => {
   if (event.target.type === "range" || event.ctrlKey || event.metaKey || event.altKey) return;
-  if (event.shiftKey && event.key in ARROWS) panBy(ARROWS[event.key].toReversed().map((way) => way * PAN_STEP));
+  if (event.shiftKey && event.key in ARROWS)
+    panBy(ARROWS[event.key].toReversed().map((way) => way * PAN_STEP));
   else VIEWER_ACTIONS[VIEWER_KEYS[event.key]]?.();
 });
 

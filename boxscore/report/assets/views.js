@@ -7,7 +7,8 @@ const PAUSE = 60; // milliseconds without a change, after which the others are d
 let waiting;
 
 const watcher = new IntersectionObserver((entries) => {
-  for (const { target, isIntersecting } of entries) inSight[isIntersecting ? "add" : "delete"](target);
+  for (const { target, isIntersecting } of entries)
+    inSight[isIntersecting ? "add" : "delete"](target);
   drawInSight();
 });
 
@@ -24,7 +25,8 @@ function redraw(changed) {
   drawInSight();
 }
 
-const drawInSight = () => draw([...stale].filter(({ host }) => inSight.has(host) || state.isPrinting));
+const drawInSight = () =>
+  draw([...stale].filter(({ host }) => inSight.has(host) || state.isPrinting));
 
 function draw(some, pause = PAUSE) {
   const focused = document.activeElement?.dataset.key;
@@ -32,7 +34,8 @@ function draw(some, pause = PAUSE) {
     stale.delete(one);
     one.render();
   }
-  if (focused) document.querySelector(`[data-key="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
+  if (focused)
+    document.querySelector(`[data-key="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
   document.body.ariaBusy = stale.size > 0;
   clearTimeout(waiting);
   if (stale.size) waiting = setTimeout(() => draw([...stale].slice(0, 1), 0), pause);
