@@ -26,7 +26,9 @@ from boxscore.evaluator.options import OverlapOptions
         type=float,
     ),
     option("--beta", "The beta of F-beta.", "B", type=float, default=1.0),
-    option("--link-images", "Refer to all the pictures where they lie, and embed none."),
+    option(
+        "--link-images", "Refer to all the pictures where they lie, instead of embedding the worst."
+    ),
     option(
         "--resamples",
         "Of the images, for the intervals on each model's change from the first.",

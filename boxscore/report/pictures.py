@@ -15,6 +15,7 @@ from PIL import ExifTags, Image
 from boxscore.core.arrays import Bools, Floats, Ints, run_starts
 from boxscore.core.catalog import Images
 from boxscore.core.runtime.process_state import drawing_lock
+from boxscore.core.runtime.scratch import as_named
 from boxscore.core.runtime.workers import map_each
 from boxscore.render.drawing import jpeg, thumbnail
 from boxscore.report.lookups import Table
@@ -25,6 +26,8 @@ _SWAPPING_TURNS = (5, 6, 7, 8)  # of EXIF: those that swap width and height
 _QUALITY = 60
 CROP_MARGIN = 1.5  # a crop's side over its object's
 SMALLEST_CROP = 64
+_SHARP_SIDE = 2048
+_PIXELS_FOR_CROPS = 1e9  # of the pictures that are read for them: about ten seconds' work
 
 
 class _Allowance(NamedTuple):
@@ -41,6 +44,10 @@ class Picture(NamedTuple):
     window: Floats  # (4,): the part of the image that it shows, as xywh
     subject: tuple[int, int] | None = None  # of a crop: the model, and the row of its mark
     address: str = ""
+
+    @property
+    def is_embedded(self) -> bool:
+        return self.address.startswith("data:")
 
 
 def choose_pictures(
@@ -60,7 +67,9 @@ def choose_pictures(
         pictures = [whole(row, link) for row, link in zip(worst, links, strict=True) if link]
         worst = [row for row, link in zip(worst, links, strict=True) if not link]
     pictures += _embedded(images, list(map(whole, worst[: _WHOLE.most])), _WHOLE)
-    is_left[[picture.image for picture in pictures]] = False
+    # The page cuts its own crops from a picture, unless that lost too much detail.
+    is_sharp = images.sizes.max(axis=1) <= _SHARP_SIDE
+    is_left[[p.image for p in pictures if is_sharp[p.image] or not p.is_embedded]] = False
     return pictures + _embedded(images, _crops(images, models, is_left), _CROPS)
 
 
@@ -68,6 +77,8 @@ def marks_on(pictures: Sequence[Picture], model: int, marks: Marks) -> Table:
     by_image = np.lexsort((-marks.score, marks.image))  # falling scores pack better
     shown = np.array([picture.image for picture in pictures])
     starts, ends = np.searchsorted(marks.image[by_image], [shown, shown + 1])
+    cropped = np.zeros(len(marks.image), bool)
+    cropped[[p.subject[1] for p in pictures if p.subject and p.subject[0] == model]] = True
     rows, is_listed = [], []
     for picture, start, end in zip(pictures, starts, ends, strict=True):
         own = by_image[start:end]
@@ -75,7 +86,7 @@ def marks_on(pictures: Sequence[Picture], model: int, marks: Marks) -> Table:
             own = own[_touches(marks.xywh[own], picture.window)]
             is_listed.append((own == picture.subject[1]) & (model == picture.subject[0]))
         else:
-            is_listed.append(np.ones(len(own), bool))
+            is_listed.append(~cropped[own])
         rows.append(own)
     place = np.repeat(np.arange(len(pictures)), list(map(len, rows)))
     return marks.table(np.concatenate(rows), place, np.concatenate(is_listed))
@@ -113,7 +124,8 @@ def _crops(images: Images, models: Sequence[Marks], among: Bools) -> list[Pictur
         sides = np.minimum(max(box[2:].max() * CROP_MARGIN, SMALLEST_CROP), size)
         start = (box[:2] + box[2:] / 2 - sides / 2).clip(0, size - sides)
         crops.append(Picture(image, np.append(start, sides), (model, row)))
-    return crops
+    pixels = np.cumsum([images.sizes[crop.image].prod() for crop in crops])
+    return crops[: np.searchsorted(pixels, _PIXELS_FOR_CROPS, "right")]
 
 
 def _embedded(images: Images, pictures: list[Picture], allowance: _Allowance) -> list[Picture]:
@@ -144,7 +156,9 @@ def _embedded(images: Images, pictures: list[Picture], allowance: _Allowance) ->
 
 def _link(images: Images, row: int, folder: str) -> str:
     """Empty where a browser could not show the picture, or would turn it unlike its labels."""
-    path = os.path.realpath((images.pictures or [])[row] or "")
+    path = (images.pictures or [])[row] or ""
+    if as_named(path) != path:  # unpacked from an archive, and gone when the command ends
+        return ""
     try:
         with drawing_lock, warnings.catch_warnings(action="ignore"), Image.open(path) as stored:
             is_swapped = stored.getexif().get(ExifTags.Base.Orientation) in _SWAPPING_TURNS

@@ -132,6 +132,21 @@ def test_pictures_that_a_browser_would_show_wrongly_are_embedded_and_not_linked(
     }
 
 
+def test_a_large_picture_gets_sharp_crops_and_lists_each_mistake_once(here):
+    truth = document([(1, 1, (0, 0, 90, 90)), (1, 1, (900, 0, 90, 90))], size=(3000, 200))
+    make({"pictures/img001.jpg": picture(3000, 200)})
+    found = results([(1, 1, (0, 0, 90, 90), 0.9)])
+    [result] = boxscore.write_report(truth, found, "r.html", images="pictures").values()
+    content = content_of([Model("", result)], [], None)
+    assert [one["window"] for one in content["pictures"]] == [
+        [0, 0, 3000, 200],
+        [877.5, 0, 135, 135],
+    ]
+    [marks] = content["marks"]
+    misses = [n for n, score in enumerate(marks["score"]) if np.isnan(score)]
+    assert [(marks["picture"][n], marks["isListed"][n]) for n in misses] == [(0, 0), (1, 1)]
+
+
 def test_a_ragged_mask_keeps_its_corners():
     rows, columns = np.mgrid[:600, :600]
     quarter = np.hypot(rows, columns) < 590 + 5 * np.sin(rows)

@@ -16,7 +16,7 @@ for (const marks of data.marks) {
     marks.starts[picture + 1] += marks.starts[picture];
 }
 
-/** The marks that may stand as examples: those never found by falling size, then all by falling score. */
+/** Those that may stand as examples: the never found by falling size, then all by falling score. */
 function exampleOrder({ isListed, score, box }) {
   const area = (mark) => box[4 * mark + 2] * box[4 * mark + 3];
   const listed = [...isListed.keys()].filter((mark) => isListed[mark]);

@@ -1,4 +1,5 @@
-// The parts of the page that follow the state. Those in sight are drawn first, so a click is answered at once.
+// The parts of the page that follow the state. Those in sight are drawn first, so that a click is
+// answered at once.
 
 const views = [];
 const stale = new Set();
@@ -12,7 +13,7 @@ const watcher = new IntersectionObserver((entries) => {
   drawInSight();
 });
 
-/** Call `render` when the model, the class or one of these `parts` of the state changes, if the page has that `id`. */
+/** If the page has that `id`, `render` follows the model, the class and these parts of the state. */
 function view(id, parts, render) {
   const host = byId(id);
   if (!host) return;
