@@ -130,8 +130,9 @@ def from_annotations(
     def locate(row: int) -> str:
         return f"{source}, {noun} {row + 1}"
 
+    named_ids: list[tuple[Id, str]] = []
     if images is None:
-        images, image = _images_of_results(fields)
+        images, image, named_ids = _images_of_results(fields)
     else:
         image = _look_up(fields, "image_id", images, "images", locate)
     classes, label = _classes(fields, classes, locate)
@@ -165,7 +166,7 @@ def from_annotations(
         options=options,
         unused=unused,
     )
-    return dataset.noting(*notes)
+    return dataset.noting(*notes).with_provenance(named_ids=named_ids)
 
 
 def _further(
@@ -223,13 +224,17 @@ def _look_up(fields: Fields, key: str, catalog: Catalog, listing: str, locate: L
     return rows
 
 
-def _images_of_results(fields: Fields) -> tuple[Images, Ints]:
+def _images_of_results(fields: Fields) -> tuple[Images, Ints, list[tuple[Id, str]]]:
+    """Also the ids and file names that records give together."""
     ids, image = fields.ids("image_id")
-    names, by_name = factorize(fields.texts("file_name"))
+    given, by_name = factorize(fields.texts("file_name"))
+    names = [clean_path(name) for name in given]
+    pairs = np.unique(by_name * len(ids) + image).tolist() if names else []
+    named_ids = [(ids[pair % len(ids)], names[pair // len(ids)]) for pair in pairs]
     # Images in different folders can share a base name, and then only the id tells them apart.
-    if names and len(np.unique(by_name * len(ids) + image)) == len(names):
-        return Images.unsized([clean_path(name) for name in names]), by_name
-    return Images.unsized(ids, are_ids=True), image
+    if names and len(pairs) == len(names):
+        return Images.unsized(names), by_name, named_ids
+    return Images.unsized(ids, are_ids=True), image, named_ids
 
 
 def _classes(fields: Fields, listed: Classes | None, locate: Locate) -> tuple[Classes, Ints]:
