@@ -37,6 +37,7 @@ def content_of(
         "demands": {key: bounds.tolist() for key, (_, bounds) in DEMANDS.items()},
         "fppiRange": FPPI_RANGE,
         "crop": {"margin": CROP_MARGIN, "smallest": SMALLEST_CROP},
+        "isLinked": link_from is not None,
         "fewTruths": FEW_TRUTHS,
         "words": _words(first),
         "slices": [

@@ -15,7 +15,7 @@ from PIL import ExifTags, Image
 from boxscore.core.arrays import Bools, Floats, Ints, run_starts
 from boxscore.core.catalog import Images
 from boxscore.core.runtime.process_state import drawing_lock
-from boxscore.core.runtime.scratch import as_named
+from boxscore.core.runtime.scratch import scratch_holding
 from boxscore.core.runtime.workers import map_each
 from boxscore.render.drawing import jpeg, thumbnail
 from boxscore.report.lookups import Table
@@ -157,7 +157,7 @@ def _embedded(images: Images, pictures: list[Picture], allowance: _Allowance) ->
 def _link(images: Images, row: int, folder: str) -> str:
     """Empty where a browser could not show the picture, or would turn it unlike its labels."""
     path = (images.pictures or [])[row] or ""
-    if as_named(path) != path:  # unpacked from an archive, and gone when the command ends
+    if scratch_holding(path):  # unpacked from an archive, and gone when the command ends
         return ""
     try:
         with drawing_lock, warnings.catch_warnings(action="ignore"), Image.open(path) as stored:

@@ -1,6 +1,7 @@
 """The tables that the page looks its numbers up in."""
 
 import re
+import shutil
 
 import numpy as np
 import pytest
@@ -130,6 +131,15 @@ def test_pictures_that_a_browser_would_show_wrongly_are_embedded_and_not_linked(
         "img002.jpg": "data:image/jpeg;base64",
         "img003.tif": "data:image/jpeg;base64",
     }
+
+
+def test_pictures_in_an_archive_are_embedded_too(here):
+    make({"set/truth.json": document([(1, 1, (0, 0, 9, 9))]), "set/img001.jpg": picture(200, 200)})
+    archive = shutil.make_archive("set", "zip", "set")
+    found = results([(1, 1, (0, 0, 9, 9), 0.9)])
+    [result] = boxscore.write_report(archive, found, "r.html").values()
+    [one] = content_of([Model("", result)], [], str(here))["pictures"]
+    assert one["address"].startswith("data:")
 
 
 def test_a_large_picture_gets_sharp_crops_and_lists_each_mistake_once(here):

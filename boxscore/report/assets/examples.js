@@ -1,7 +1,9 @@
 // Crops of single objects: false alarms, misses, and the members of a cell of the confusion matrix.
 
 const EXAMPLES_A_PAGE = 12;
-const LINK_HINT = "The report holds only some of the pictures; --link-images gives them all.";
+const LINK_HINT = data.isLinked
+  ? "The other pictures were not found, or cannot be linked."
+  : "The report holds only some of the pictures; --link-images gives them all.";
 
 function examplesOf(status, isWanted) {
   const [marks, stop] = [data.marks[state.model], currentStop()];
