@@ -46,6 +46,12 @@ def factorize_ints(values: Ints, out: Ints | None = None) -> tuple[Ints, Ints]:
     return distinct, place.take(values, out=out, mode="clip")
 
 
+def distinct_ints(values: Ints) -> Ints:
+    """In ascending order. `np.unique` would import `numpy.ma`, which delays the command."""
+    ordered = np.sort(values)
+    return np.asarray(ordered[run_starts(ordered)])
+
+
 def places_in(known: Ints, asked: Ints) -> tuple[Ints, Ints]:
     """Give equal values one number below `len(known)`; `asked` values that are not known get -1."""
     if not len(known) or not len(asked):

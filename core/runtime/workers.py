@@ -27,7 +27,7 @@ _LEAST_BATCH = 400
 # A library call must not fork behind its caller's back, so only the command raises this.
 processes: ContextVar[int] = ContextVar("processes", default=1)
 
-MOST_TASKS = 256  # a task's ticket is one byte
+MOST_TASKS = 64  # each takes an open file
 
 
 class Job(Generic[Outcome]):
@@ -36,11 +36,14 @@ class Job(Generic[Outcome]):
     def __init__(self, work: Callable[[int], Outcome], count: int) -> None:
         self.count = count
         self._work = work
-        self._helpers: list[tuple[int, IO[bytes]]] = []
+        self._helpers: list[int] = []
+        # One for each task, so that an outcome's memory is freed as soon as the caller drops it.
+        self._outboxes: list[IO[bytes]] = []
         # macOS has fork, but its system libraries are not safe after one.
         helpers = min(processes.get(), count) - 1 if sys.platform == "linux" else 0
         self._tickets = self._issue_tickets() if helpers > 0 else None
         with suppress(OSError):
+            self._outboxes = [_scratch_file() for _ in range(count if helpers > 0 else 0)]
             for _ in range(helpers):
                 self._start_helper()
 
@@ -64,10 +67,9 @@ class Job(Generic[Outcome]):
             yield ticket[0]
 
     def _start_helper(self) -> None:
-        outbox = _scratch_file()
         parent = os.getpid()
         if helper := os.fork():
-            self._helpers.append((helper, outbox))
+            self._helpers.append(helper)
             return
         try:
             processes.set(1)
@@ -75,7 +77,7 @@ class Job(Generic[Outcome]):
             for task in self._claimed_tasks():
                 if os.getppid() != parent:
                     break
-                _post((task, self._work(task)), outbox)
+                _post(self._work(task), self._outboxes[task])
         finally:
             os._exit(0)
 
@@ -88,11 +90,12 @@ class Job(Generic[Outcome]):
                     yield task, self._work(task)
             finally:
                 self._tickets.read()  # on an error, this leaves helpers nothing more to start
-        for helper, outbox in self._helpers:
+        for helper in self._helpers:
             with suppress(ChildProcessError):
                 os.waitpid(helper, 0)
+        for task, outbox in enumerate(self._outboxes):
             with outbox:
-                yield from _collect(outbox)
+                yield from ((task, outcome) for outcome in _collect(outbox))
 
 
 def _scratch_file() -> IO[bytes]:
@@ -112,17 +115,15 @@ def _post(message: object, outbox: IO[bytes]) -> None:
     outbox.flush()
 
 
-def _collect(outbox: IO[bytes]) -> Iterator[Any]:
-    """The messages that were posted whole."""
-    with suppress(EOFError, pickle.UnpicklingError, ValueError):
+def _collect(outbox: IO[bytes]) -> list[Any]:
+    """The message, if it was posted whole."""
+    with suppress(EOFError, pickle.UnpicklingError, ValueError, OSError):
         shared = mmap.mmap(outbox.fileno(), 0, access=mmap.ACCESS_COPY)
-        while True:
-            pickled, sizes = pickle.load(shared)
-            ends = list(accumulate(sizes, initial=shared.tell()))
-            shared.seek(ends[-1])
-            yield pickle.loads(
-                pickled, buffers=[memoryview(shared)[a:b] for a, b in pairwise(ends)]
-            )
+        pickled, sizes = pickle.load(shared)
+        ends = list(accumulate(sizes, initial=shared.tell()))
+        shared.seek(ends[-1])
+        return [pickle.loads(pickled, buffers=[memoryview(shared)[a:b] for a, b in pairwise(ends)])]
+    return []
 
 
 def map_batches(

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from boxscore.core import limits
-from boxscore.core.arrays import Bools, Floats, Ints, counting_up, spans, sums_of
+from boxscore.core.arrays import Array, Bools, Floats, Ints, firsts_of, spans, sums_of
 from boxscore.core.ordering import sorted_numbers
 from boxscore.core.shapes.rings import Rings
 from boxscore.core.shapes.runs import Runs, offsets_of
@@ -89,17 +89,22 @@ def _flips(rings: Rings, ring_sizes: Ints, ring_offsets: Ints) -> Ints:
 
     def of_kind(axis: int, crossing: Callable[[_Edges, Floats], Floats]) -> Ints:
         edges = np.flatnonzero((is_steep == axis) & (column_counts > 0))
-        one, other, counts = start[:, edges], end[:, edges], column_counts[edges]
+        one, other, counts = start.take(edges, 1), end.take(edges, 1), column_counts[edges]
         slope = (other[1 - axis] - one[1 - axis]) / (other[axis] - one[axis])
         x, y = np.where(one[axis] < other[axis], one, other)
-        columns, height = counting_up(counts, first_columns[edges]), heights[edges].repeat(counts)
-        each = _Edges(x.repeat(counts), y.repeat(counts), slope.repeat(counts))
+        edge = np.arange(len(edges)).repeat(counts)  # for each flip
+
+        def of_each(values: Array) -> Array:
+            return values.take(edge, mode="clip")  # several times as fast as `repeat`
+
+        columns = of_each(first_columns[edges] - firsts_of(counts)) + np.arange(len(edge))
+        height, each = of_each(heights[edges]), _Edges(of_each(x), of_each(y), of_each(slope))
         rows = crossing(each, columns * float(_FINE) + _MIDDLE).astype(np.int64)
         rows += _MIDDLE
         rows //= _FINE
         columns *= height
         columns += np.minimum(np.maximum(rows, 0, out=rows), height, out=rows)
-        columns += offsets[edges].repeat(counts)
+        columns += of_each(offsets[edges])
         return columns
 
     return np.concatenate([of_kind(0, _flat_crossing), of_kind(1, _steep_crossing)])

@@ -29,8 +29,8 @@ from boxscore.core.shapes.runs import Runs
 
 Rle = dict[str, Any]  # compressed, as pycocotools.mask takes it
 
-_CHARACTERS_AT_ONCE = 1 << 17
-_LEAST_BATCHES_TO_SHARE = 16
+_CHARACTERS_AT_ONCE = 1 << 18
+_LEAST_BATCHES_TO_SHARE = 4
 _Side = Annotated[int, msgspec.Meta(ge=1, le=int(limits.MASK_PIXELS**0.5))]
 
 

@@ -16,6 +16,8 @@ from boxscore.core.arrays import Array, Bools, Ints, counting_up, firsts_of, run
 
 SPARE = b"0"
 _ZERO = np.uint8(ord("0"))
+_SIGNED = bytes([*range(16), *range(240, 256)]).ljust(256)  # a last group's fifth bit is the sign
+_LOWER_GROUPS = bytes(range(32, 256))
 _MOST_GROUPS = 7  # for a number of 32 bits
 
 
@@ -47,18 +49,16 @@ def _numbers(text: bytes | memoryview, text_lengths: Ints) -> tuple[Array, Ints,
     them, and whether it is malformed.
     """
     codes, ends = np.frombuffer(text, np.uint8) - _ZERO, np.cumsum(text_lengths)
-    is_kept = codes < 32  # the last group of each number
-    is_malformed = (text_lengths == 1) | ~is_kept[ends - 2]
-    lower = np.flatnonzero(~is_kept)
+    is_malformed = (text_lengths == 1) | (codes[ends - 2] >= 32)
+    lower = np.flatnonzero(codes >= 32)  # the groups that are not the last of their number
     lower_counts = np.diff(np.searchsorted(lower, ends), prepend=0)
     counts = text_lengths - lower_counts
     has_spare = (counts % 2 == 0) | is_malformed
-    is_kept[ends - 1] = has_spare
     if is_malformed.any():  # there the numbers are no longer in step with the texts
         return np.zeros((2, len(ends)), np.int32), np.ones_like(counts), has_spare, is_malformed
-    signed = (codes * np.uint8(8)).view(np.int8)[is_kept]  # the last group has the sign
-    steps = signed.reshape(-1, 2).T.astype(np.int32, order="C")
-    steps >>= 3
+    codes[ends[~has_spare] - 1] = 32
+    last_groups = np.frombuffer(codes.tobytes().translate(_SIGNED, _LOWER_GROUPS), np.int8)
+    steps = last_groups.reshape(-1, 2).T.astype(np.int32, order="C")
 
     place = lower - np.arange(len(lower)) - firsts_of(~has_spare).repeat(lower_counts)
     place = (place & 1) * steps.shape[1] + (place >> 1)
@@ -66,7 +66,10 @@ def _numbers(text: bytes | memoryview, text_lengths: Ints) -> tuple[Array, Ints,
     follows_group = ~run_starts(place)
     pending = np.flatnonzero(~np.roll(follows_group, -1))
     for _ in range(1, _MOST_GROUPS):
-        numbers[place[pending]] = numbers[place[pending]] * 32 + (groups[pending] & 31)
+        if not len(pending):
+            break
+        places = place[pending]
+        numbers[places] = numbers[places] * 32 + (groups[pending] & 31)
         pending = pending[follows_group[pending]] - 1
     is_malformed[np.searchsorted(ends, np.append(lower[pending], lower[groups > 63]), "right")] = 1
     return steps, counts // 2, has_spare, is_malformed

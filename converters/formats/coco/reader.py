@@ -32,7 +32,7 @@ from boxscore.converters.formats.coco.records import (
     records_in,
     undecoded,
 )
-from boxscore.converters.formats.coco.unpacking import packed_document
+from boxscore.converters.formats.coco.unpacking import Unpacked, packed_document
 from boxscore.converters.io.decoding import is_json_lines
 from boxscore.converters.io.source import Source
 from boxscore.converters.options import ReadOptions
@@ -104,16 +104,19 @@ def read(source: Source, options: ReadOptions) -> Dataset:
             f"{source.path} is a results list, which names no images, so it cannot be the truth. "
             "Give the truth first and the detections second."
         )
-    document, fields = _decoded(source, is_list=is_list, every_key=options.purpose.shapes)
-    whole = cache(partial(undecoded, source))
-    return _from_document(document, fields, whole, source.path, options, is_list=is_list).read_from(
-        [source.path]
+    packed = packed_document(source, every_key=options.purpose.shapes)
+    document, fields = _decoded(source, packed, is_list=is_list)
+    abridged = cache(partial(undecoded, source, packed.rest if packed else None))
+    whole = partial(undecoded, source) if packed else abridged
+    dataset = _from_document(
+        document, fields, whole, abridged, source.path, options, is_list=is_list
     )
+    return dataset.read_from([source.path])
 
 
-def _decoded(source: Source, *, is_list: bool, every_key: bool) -> tuple[Document, Fields]:
+def _decoded(source: Source, packed: Unpacked | None, *, is_list: bool) -> tuple[Document, Fields]:
     keys = None
-    if packed := packed_document(source, every_key=every_key):
+    if packed:
         document, fields, keys = packed.document, Fields(packed.known, packed.further), packed.keys
     else:
         document = (
@@ -170,25 +173,26 @@ def _has_an_angle(data: bytes, key: str) -> bool:
 def from_document_dict(content: dict[str, Any], options: ReadOptions) -> Dataset:
     document = _converted(content, Document, "the dict")
     fields = _fields_of_dicts(document.annotations or [], content.get("annotations") or [])
-    return _from_document(document, fields, lambda: content, "the dict", options)
+    return _from_document(document, fields, lambda: content, lambda: content, "the dict", options)
 
 
 def _from_document(
     document: Document,
     fields: Fields,
     whole: Callable[[], dict[str, Any]],
+    abridged: Callable[[], dict[str, Any]],
     source: str,
     options: ReadOptions,
     *,
     is_list: bool = False,
 ) -> Dataset:
-    """`whole` gives the document with every key. Its records may be undecoded."""
+    """`whole` gives the document with every key, and `abridged` may lack annotations."""
 
     is_lvis = any(image.neg_category_ids is not None for image in document.images or ())
     needs_attributes = options.purpose.shapes or is_lvis  # whose rules go by them
 
     def records(listing: str) -> list[Any]:
-        return records_in(whole(), listing)
+        return records_in(whole() if listing == "annotations" else abridged(), listing)
 
     def further(listing: str, *known: str) -> dict[str, Array]:
         return further_columns(records(listing), ("id", *known)) if needs_attributes else {}
@@ -214,7 +218,9 @@ def _from_document(
     if document.annotations is None:
         dataset = dataset.noting(f'{source} has no "annotations", so its images have no boxes.')
     info = document.info if isinstance(document.info, dict) else {}
-    others = {k: v for k, v in whole().items() if k not in LISTS} if options.purpose.shapes else {}
+    others = (
+        {k: v for k, v in abridged().items() if k not in LISTS} if options.purpose.shapes else {}
+    )
     return replace(dataset, attributes=others, inclusive=info.get("voc_pixels") == "inclusive")
 
 

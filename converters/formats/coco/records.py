@@ -89,12 +89,12 @@ def convert_to(content: Any, shape: type[Shape], source: str) -> Shape:
         raise InputError(f"{source} holds half of a Unicode character. Mend that text.") from None
 
 
-def undecoded(source: Source) -> dict[str, Any]:
+def undecoded(source: Source, abridged: bytes | None = None) -> dict[str, Any]:
     """A file's top-level keys. Its `LISTS` may stay JSON text: see `records_in`."""
     try:
         if source.head().startswith("["):
             return {"annotations": _raw_list(source.data)}
-        top = msgspec.json.decode(source.data, type=dict[str, msgspec.Raw])
+        top = msgspec.json.decode(abridged or source.data, type=dict[str, msgspec.Raw])
         return {key: raw if key in LISTS else msgspec.json.decode(raw) for key, raw in top.items()}
     except NOT_DECODED:
         content = parse_json(source.text(), source.path)

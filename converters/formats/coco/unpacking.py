@@ -31,6 +31,7 @@ class Unpacked(NamedTuple):
     known: dict[str, Any]  # for the keys of `AnnotationRecord`: an array, or else a list
     further: dict[str, Any] | None  # for the others, if they were decoded: see `with_shapes`
     keys: Collection[str] | None  # of every record, if they are taken to be alike
+    rest: bytes | None = None  # a data set's text without most of its annotations
 
 
 def packed_document(source: Source, *, every_key: bool) -> Unpacked | None:
@@ -66,8 +67,14 @@ def _data_set(source: Source, every_key: bool) -> Unpacked | None:
     for is_lenient in (False, True):
         layout = Layout(first, every_key=every_key, is_lenient=is_lenient, are_results=False)
         with suppress(*NOT_DECODED):
-            document, pieces = _in_pieces(source.data, opening.end(), layout)
-            return Unpacked(document, *_columns(pieces, layout), None if is_lenient else first)
+            pieces, rest = _without_pieces(source.data, opening.end(), layout)
+            annotations: Any = ("annotations", GenericAlias(list, layout.record), [])
+            shape = msgspec.defstruct("DataSet", [annotations], bases=(Document,))
+            document: Any = msgspec.json.decode(rest, type=shape)
+            pieces.append(layout.piece(document.annotations))
+            return Unpacked(
+                document, *_columns(pieces, layout), None if is_lenient else first, rest
+            )
     return None
 
 
@@ -78,7 +85,7 @@ def _first_record(data: bytes, start: int) -> dict[str, Any]:
     return {}
 
 
-def _in_pieces(data: bytes, start: int, layout: Layout) -> tuple[Document, list[Piece]]:
+def _without_pieces(data: bytes, start: int, layout: Layout) -> tuple[list[Piece], bytes]:
     """Take pieces off the list that opens before `start`. What is left is a shorter document."""
     view, head, pieces = memoryview(data), data[:start], []
     msgspec.json.decode(head + b"]}", type=msgspec.Raw)  # the list is no nested one
@@ -86,11 +93,7 @@ def _in_pieces(data: bytes, start: int, layout: Layout) -> tuple[Document, list[
         while (stop := layout.cut(data, start + layouts.PIECE_BYTES)) < len(data):
             pieces.append(layout.decoded(b"[", view[start:stop], b"]"))
             start = stop + 1
-    annotations: Any = ("annotations", GenericAlias(list, layout.record), [])
-    shape = msgspec.defstruct("DataSet", [annotations], bases=(Document,))
-    document: Any = msgspec.json.decode(head + view[start:], type=shape)
-    pieces.append(layout.piece(document.annotations))
-    return document, pieces
+    return pieces, head + view[start:]
 
 
 def _columns(pieces: list[Piece], layout: Layout) -> tuple[dict[str, Any], dict[str, Any] | None]:
