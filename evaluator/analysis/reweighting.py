@@ -12,7 +12,7 @@ import numpy as np
 
 from boxscore.core.arrays import Array, Bools, Floats, Ints
 from boxscore.evaluator.engine.tally import Tally
-from boxscore.evaluator.metrics.average_precision import COCO_RECALLS, VOC07_RECALLS
+from boxscore.evaluator.metrics.average_precision import COCO_RECALLS, ELEVEN_RECALLS
 
 _STRETCH = 20  # a byte holds the sum of so many weights, as the bootstrap draws them
 _COUNTS_AT_ONCE = 1 << 22
@@ -25,8 +25,7 @@ def _share_reached(levels: Array) -> Callable[[Floats], Floats]:
 # By interpolation, the AP of a detector that reaches a recall with no false positive.
 CREDITS: dict[str, Callable[[Floats], Floats]] = {
     "101-point": _share_reached(COCO_RECALLS),
-    "11-point": _share_reached(VOC07_RECALLS),
-    "11-point-numpy": _share_reached(np.arange(11) * 0.1),
+    **{name: _share_reached(recalls) for name, recalls in ELEVEN_RECALLS.items()},
     "all-point": lambda recall: recall,
     "trapezoid": lambda recall: (np.searchsorted(COCO_RECALLS, recall) - 0.5).clip(0) / 100,
 }

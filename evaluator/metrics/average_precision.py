@@ -13,7 +13,7 @@ _EPSILON = float(np.spacing(1))
 COCO_RECALLS = np.linspace(0, 1, 101)
 # MATLAB builds 0:0.1:1 from both ends, so its 0.6 and 0.7 are not NumPy's.
 VOC07_RECALLS = np.array([k * 0.1 if k <= 5 else 1 - (10 - k) * 0.1 for k in range(11)])
-_TENTHS = {"11-point": VOC07_RECALLS, "11-point-numpy": np.arange(11) * 0.1}
+ELEVEN_RECALLS = {"11-point": VOC07_RECALLS, "11-point-numpy": np.arange(11) * 0.1}
 
 
 def precision(hits: Hits) -> Floats:
@@ -76,8 +76,8 @@ def precision_samples(
     """Values whose mean is AP, shaped (settings, samples, classes that have positives)."""
     if interpolation == "101-point":
         return best_from_recall(settings, positives, COCO_RECALLS, coco_precision)
-    if interpolation in _TENTHS:
-        return best_from_recall(settings, positives, _TENTHS[interpolation], precision)
+    if interpolation in ELEVEN_RECALLS:
+        return best_from_recall(settings, positives, ELEVEN_RECALLS[interpolation], precision)
     areas = [_AREAS[interpolation](hits, positives)[positives > 0] for hits in settings]
     return np.array(areas)[:, None, :]
 
