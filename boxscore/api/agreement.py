@@ -7,6 +7,7 @@ import numpy as np
 
 from boxscore.api.agreement_options import AgreementOptions, AgreementOutputOptions
 from boxscore.api.label_sets import LabelSets
+from boxscore.api.result import iou_types_of
 from boxscore.converters.options import Purpose
 from boxscore.converters.reading import Readable
 from boxscore.core.arrays import Columns
@@ -25,12 +26,7 @@ from boxscore.render.tables import table
 _METRICS = ("F1", "mean_IoU", *OUTCOMES)
 _MOST_LISTED = 20
 _MOST_PRINTED = 10
-# What each IoU type compares, and the columns that can give it.
-_SHAPES = {
-    "segm": ("masks", ("masks", "polygons")),
-    "keypoints": ("keypoints", ("keypoints",)),
-    "rotated": ("rotated boxes", ("rotated",)),
-}
+_SHAPE_NAMES = {"segm": "masks", "keypoints": "keypoints", "rotated": "rotated boxes"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,11 +35,12 @@ class Agreement:
 
     Attributes:
         metrics: `F1`, `mean_IoU`, and the counts `matched`, `other_class`, `only_a` and `only_b`.
-        counts: `objects_a`, `objects_b`, `other_flags`, `images`, `images_only_a` and
-            `images_only_b`.
+        counts: `objects_a`, `objects_b`, `other_flags`, `images`, `images_only_a`,
+            `images_only_b`, and `differences`, which adds up every kind of difference.
         per_class: The same numbers for each class that has objects, but for those of images.
         class_disagreements: The class in A, the class in B and a count, the most frequent first.
         images: The same numbers for the 20 images that differ most.
+        not_compared: Unless `iou_type` was given, a note on each further shape, by its IoU type.
     """
 
     iou_type: str
@@ -54,6 +51,7 @@ class Agreement:
     class_disagreements: list[ClassDisagreement]
     images: list[dict[str, Any]]
     notes: list[str]
+    not_compared: dict[str, str]
 
     def require(self, *conditions: str) -> Gates:
         """Check conditions, as `agree --require` does. The outcome is true if all are met.
@@ -61,7 +59,16 @@ class Agreement:
         Args:
             *conditions: On any of `metrics` and `counts`, such as `F1>=1`, `cat:only_a<=0` or
                 `*:mean_IoU>=0.9`.
+
+        Raises:
+            InputError: If the sets have shapes that were not compared, and `iou_type` was not
+                given. A conversion that lost its masks must not pass on its boxes.
         """
+        if conditions and self.not_compared:
+            raise InputError(
+                f"{' '.join(self.not_compared.values())} Say which shape the conditions are on: "
+                f"{spell('iou_type', self.iou_type)} passes over the others."
+            )
         return gates(conditions, Numbers(self.metrics | self.counts, self.per_class))
 
     def to_dict(self) -> dict[str, Any]:
@@ -118,9 +125,10 @@ def agree(labels_a: Readable, labels_b: Readable, **options: Any) -> Agreement:
     threshold = _one_threshold(matching.iou)
     purpose = Purpose(shapes=matching.iou_type != "bbox", pictures=output.draw is not None)
     sides, notes = LabelSets.of(keywords, purpose).load(labels_a, labels_b)
-    iou_type, on_shapes = _shape_to_compare(sides, matching.iou_type)
+    iou_type = _shape_to_compare(sides, matching.iou_type)
+    not_compared = {} if matching.iou_type else _other_shapes(sides, iou_type)
     pairing = Pairing.of(sides, asked_for(matching, overlap_for(iou_type)), threshold)
-    agreement = _summarised(pairing, iou_type, threshold, [*notes, *on_shapes])
+    agreement = _summarised(pairing, iou_type, threshold, notes, not_compared)
     if output.draw is not None:
         from boxscore.render.disagreements import draw_differences
 
@@ -135,42 +143,52 @@ def agree(labels_a: Readable, labels_b: Readable, **options: Any) -> Agreement:
 def _one_threshold(iou: object) -> float:
     values = np.ravel(np.asarray(iou))
     if len(values) != 1 or values.dtype.kind not in "if" or not 0 < values[0] <= 1:
-        raise InputError(f"{spell('iou')} takes one number above 0 and up to 1, unlike {iou!r}.")
+        given = ", ".join(map(repr, values.tolist()))
+        raise InputError(f"{spell('iou')} takes one number above 0 and up to 1; not {given}.")
     return float(values[0])
 
 
-def _shape_to_compare(sides: tuple[Dataset, Dataset], asked: str | None) -> tuple[str, list[str]]:
-    """The IoU type, and notes on the shapes that it leaves unseen."""
-    owners = {
-        name: [side for side in sides if _has_any(side, kinds)]
-        for name, (_, kinds) in _SHAPES.items()
-    }
+def _shape_to_compare(sides: tuple[Dataset, Dataset], asked: str | None) -> str:
+    """The IoU type. A side that has objects must have its kind of shape."""
+    kinds = [iou_types_of(side.boxes) for side in sides]
+    if asked is None:
+        return "rotated" if all("rotated" in own for own in kinds) else "bbox"
     needed = "segm" if asked == "boundary" else asked
-    if needed in ("segm", "keypoints"):
-        for side in sides:
-            stand_ins = owners["rotated"] if needed == "segm" else []
-            if len(side.boxes) and side not in owners[needed] + stand_ins:
-                raise InputError(
-                    f"{side.source} has no {_SHAPES[needed][0]}. Leave out {spell('iou_type')} to "
-                    "compare boxes."
-                )
-    if asked is not None:
-        return asked, []
-    iou_type = "rotated" if len(owners["rotated"]) == 2 else "bbox"
-    return iou_type, [
-        f"Both sides have {_SHAPES[name][0]}, which {spell('iou_type', name)} compares."
-        if len(having) == 2
-        else f"Only {having[0].source} has {_SHAPES[name][0]}, so they are not compared."
-        for name, having in owners.items()
-        if having and name != iou_type
-    ]
+    for side, own in zip(sides, kinds, strict=True):
+        has_outlines = needed == "segm" and "rotated" in own
+        if (
+            needed in ("segm", "keypoints")
+            and len(side.boxes)
+            and not (needed in own or has_outlines)
+        ):
+            raise InputError(
+                f"{side.source} has no {_SHAPE_NAMES[needed]}. Pass {spell('iou_type', 'bbox')} to "
+                "compare boxes."
+            )
+    return asked
 
 
-def _has_any(side: Dataset, kinds: tuple[str, ...]) -> bool:
-    return any(shapes.present.any() for kind, shapes in side.boxes.shapes.items() if kind in kinds)
+def _other_shapes(sides: tuple[Dataset, Dataset], iou_type: str) -> dict[str, str]:
+    """By IoU type, a note on each further kind of shape that either side has."""
+    notes = {}
+    for kind, name in _SHAPE_NAMES.items():
+        owners = [side.source for side in sides if kind in iou_types_of(side.boxes)]
+        if owners and kind != iou_type:
+            notes[kind] = (
+                f"Both sides have {name}, which {spell('iou_type', kind)} compares."
+                if len(owners) == 2
+                else f"Only {owners[0]} has {name}, so they are not compared."
+            )
+    return notes
 
 
-def _summarised(pairing: Pairing, iou_type: str, threshold: float, notes: list[str]) -> Agreement:
+def _summarised(
+    pairing: Pairing,
+    iou_type: str,
+    threshold: float,
+    notes: list[str],
+    not_compared: dict[str, str],
+) -> Agreement:
     images, classes = pairing.sides[0].images, pairing.sides[0].classes
     overall, by_class, by_image = _row(pairing.overall(), 0), pairing.by_class(), pairing.by_image()
     metrics = {key: overall.pop(key) for key in _METRICS}
@@ -180,6 +198,8 @@ def _summarised(pairing: Pairing, iou_type: str, threshold: float, notes: list[s
         "images_only_a": int((~in_b).sum()),
         "images_only_b": int((~in_a).sum()),
     }
+    overall["differences"] += int((in_a != in_b).sum())
+    notes = [*notes, *not_compared.values()]
     if other_flags := overall["other_flags"]:
         notes.append(
             f"Crowd, difficult or ignore flags differ in {counted(other_flags, 'matched pair')}."
@@ -197,6 +217,7 @@ def _summarised(pairing: Pairing, iou_type: str, threshold: float, notes: list[s
             for row in pairing.differing_images()[:_MOST_LISTED].tolist()
         ],
         notes,
+        not_compared,
     )
 
 

@@ -181,8 +181,8 @@ class Result(Evaluation):
 
 def called_for(scene: Scene) -> tuple[str, list[str]]:
     """The IoU type where none was asked for, and notes on the other choices."""
-    rotated, detected = scene.truth.boxes.rotated, _iou_types(scene.detected)
-    is_rotated = rotated is not None and rotated.present.any()
+    is_rotated = "rotated" in iou_types_of(scene.truth.boxes)
+    detected = iou_types_of(scene.detected)
     if is_rotated and ("rotated" in detected or not len(scene.detected)):
         upright = spell("iou_type", "bbox")
         return "rotated", [f"Scoring rotated boxes; {upright} scores their upright extents."]
@@ -195,7 +195,8 @@ def called_for(scene: Scene) -> tuple[str, list[str]]:
     ]
 
 
-def _iou_types(boxes: Boxes) -> list[str]:
+def iou_types_of(boxes: Boxes) -> list[str]:
+    """Those beyond `bbox` for which some object has a shape."""
     shapes = boxes.shapes
     return [
         name for kind, name in _IOU_TYPES.items() if kind in shapes and shapes[kind].present.any()

@@ -23,7 +23,7 @@ from boxscore.converters.options import SourceOptions
     *flags(AgreementOptions),
     option(
         "--require",
-        "Exit 1 unless it holds: 'F1>=1', 'only_a<=0', '*:F1>=0.9'.",
+        "Exit 1 unless it holds: 'differences<=0', 'only_a<=0', '*:F1>=0.9'.",
         "CONDITION",
         multiple=True,
     ),
@@ -44,7 +44,7 @@ def command(
     \b
     Examples:
       boxscore agree first-pass.xml second-pass.json --draw differences/
-      boxscore agree val.json data.yaml --split val --iou 0.99 --require 'F1>=1'
+      boxscore agree val.json data.yaml --split val --iou 0.99 --require 'differences<=0'
     """
     from boxscore.api.agreement import agree
 

@@ -14,6 +14,7 @@ from boxscore.evaluator.overlap.pairs import Overlap, Pairs
 
 OUTCOMES = ("matched", "other_class", "only_a", "only_b")
 MATCHED, OTHER_CLASS, ONLY_A, ONLY_B = range(len(OUTCOMES))
+_DIFFERENCES = ("other_class", "only_a", "only_b", "other_flags")
 
 
 class ClassDisagreement(NamedTuple):
@@ -92,7 +93,7 @@ class Pairing:
         is_matched, is_other = self.outcome == MATCHED, self.outcome == OTHER_CLASS
         matched, of_a, of_b = count(is_matched), count(self.a >= 0), count(self.b >= 0, group_b)
         total = np.bincount(group_a[is_matched], self.overlap[is_matched], groups)
-        return {
+        columns = {
             "objects_a": of_a,
             "objects_b": of_b,
             "F1": ratio(2 * matched, of_a + of_b),
@@ -103,6 +104,7 @@ class Pairing:
             "only_b": count(self.outcome == ONLY_B, group_b),
             "other_flags": count(self.other_flags),
         }
+        return columns | {"differences": np.sum([columns[key] for key in _DIFFERENCES], axis=0)}
 
     def class_disagreements(self) -> list[ClassDisagreement]:
         """The most frequent first."""
@@ -115,7 +117,7 @@ class Pairing:
     def differing_images(self) -> Ints:
         """Their rows: those with the most differences first, and of equals the lowest in F1."""
         table = self.by_image()
-        differences = np.sum([table[key] for key in (*OUTCOMES[1:], "other_flags")], axis=0)
+        differences = table["differences"]
         return np.lexsort((table["F1"], -differences))[: np.count_nonzero(differences)]
 
 

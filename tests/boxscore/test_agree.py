@@ -87,6 +87,7 @@ class TestImages:
         assert counts(a, b, shared_images=True) == [1, 0, 0, 0]
         assert counts(a, b, only_images=["b.jpg"]) == [0, 0, 1, 0]
         assert boxscore.agree(a, b).counts["images_only_a"] == 2
+        assert boxscore.agree(a, b).counts["differences"] == 3  # one object and two images
 
     def test_renamed_files_need_their_ids(self):
         a, b = labels((0, "cat", BOX)), labels((0, "cat", BOX), images=["z.jpg"])
@@ -166,6 +167,17 @@ class TestShapes:
         )
         assert "has no masks" in refusal(boxscore.agree, self.TRIANGLE, plain, iou_type="segm")
 
+    @pytest.mark.parametrize("other", [labels((0, "cat", BOX)), TRIANGLE])
+    def test_no_gate_passes_over_shapes_unasked(self, other):
+        message = refusal(boxscore.agree(self.TRIANGLE, other).require, "F1>=1")
+        assert_mentions(message, "masks", "--iou-type bbox")
+        assert boxscore.agree(self.TRIANGLE, other, iou_type="bbox").require("F1>=1")
+
+    def test_the_corners_of_a_rotated_box_are_no_further_shape(self, here):
+        make({"dota/a.txt": "20 10 50 40 40 50 10 20 ship 0\n"})
+        boxscore.convert("dota", "coco.json", sizes="100x80")
+        assert boxscore.agree("dota", "coco.json", iou=0.99).require("differences<=0")
+
     def test_rotated_boxes_are_compared_if_both_sides_have_them(self):
         a, b = (labels((0, "cat", BOX, {"obb": [40, 40, 50, 5, turn]})) for turn in (0.7, -0.7))
         assert (boxscore.agree(a, b).iou_type, counts(a, b)) == ("rotated", [0, 0, 1, 1])
@@ -227,6 +239,7 @@ class TestCommand:
         [
             *[("F1>=0.5", 0), ("matched>=2", 0), ("cat:F1>=0.8", 0), ("images_only_b<=0", 0)],
             *[("F1>=1", 1), ("only_a<=0", 1), ("*:F1>=0.5", 1), ("other_flags<=0", 1)],
+            *[("differences<=3", 0), ("differences<=2", 1), ("images_only_a<=5", 0)],
             *[("AP>=0.5", 2), ("F1>=50", 2)],
         ],
     )
