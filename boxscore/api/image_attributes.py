@@ -11,6 +11,7 @@ from boxscore.core.arrays import objects
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError, counted, examples, quote
 from boxscore.core.names.images import AMBIGUOUS, MISSING, match_names
+from boxscore.core.transforms.subsets import match_ids
 from boxscore.evaluator.scene import Scene
 
 
@@ -50,14 +51,7 @@ class ImageTable:
     def _rows_of(self, dataset: Dataset) -> list[int]:
         """For each image, its row in the table, or -1."""
         images, rows = dataset.images, [-1] * len(dataset.images)
-        by_id = {str(id_): row for row, id_ in enumerate(images.ids or [])}
-        readings = [match_names(self._keys, images.names), [by_id.get(k, -1) for k in self._keys]]
-        # The title decides only between readings that find as many images.
-        places = max(
-            readings[:: -1 if self._holds_ids else 1],
-            key=lambda places: sum(place != MISSING for place in places),
-        )
-        for row, (key, place) in enumerate(zip(self._keys, places, strict=True)):
+        for row, (key, place) in enumerate(zip(self._keys, self._places(dataset), strict=True)):
             if place == AMBIGUOUS:
                 raise InputError(
                     f"{self.source}: {key!r} does not name one image of {dataset.source}. Write "
@@ -73,6 +67,21 @@ class ImageTable:
             )
         return rows
 
+    def _places(self, dataset: Dataset) -> list[int]:
+        """Each row's image, by name or by id. The title says which, where the two conflict."""
+        by_name = match_names(self._keys, dataset.images.names)
+        by_id = match_ids(self._keys, dataset.images)
+        titled, other = (by_id, by_name) if self._holds_ids else (by_name, by_id)
+        if titled.count(MISSING) <= other.count(MISSING):
+            return titled
+        if all(place in (MISSING, rival) for place, rival in zip(titled, other, strict=True)):
+            return other
+        raise InputError(
+            f"{self.source}: {examples(self._keys)} could be the names or the ids of the images of "
+            f"{dataset.source}. Write the names in full, like {examples(dataset.images.names, 2)}"
+            + ("." if self._holds_ids else ", or call the column 'image_id'.")
+        )
+
     def _check_repeat(self, earlier: int, row: int) -> None:
         for title, cells in self._columns.items() if earlier >= 0 else ():
             if str(cells[earlier]) != str(cells[row]):
@@ -83,4 +92,7 @@ class ImageTable:
 
 
 def _plain(cell: Any) -> Any:
+    """A list, such as one of tags, becomes one text."""
+    if isinstance(cell, list | tuple | np.ndarray):
+        return ", ".join(sorted(map(str, cell)))
     return cell.item() if isinstance(cell, np.generic) else cell

@@ -19,6 +19,7 @@ from boxscore.core.errors import InputError, examples
 Columns = dict[str, list[Any]]
 
 _CODE = re.compile(r"0\d+|\d{16,}|\d+(_\d+)+")  # as a number, it would lose digits
+_TRUTH_VALUES = {"true": True, "false": False, "": None}
 # From the surest to the least sure.
 _IMAGE_TITLES = (
     *("image", "filename", "imagename", "imagepath", "filepath", "file", "path", "img"),
@@ -44,6 +45,8 @@ def read_image_table(table: Any, source: str, encoding: str | None) -> Columns:
         else:
             table = parse_json(text, source)
     if hasattr(table, "columns"):  # of pandas or Polars, whose blanks are of many kinds
+        if hasattr(table, "reset_index") and image_title(map(str, table.index.names)):
+            table = table.reset_index(drop=table.index.name in table.columns)
         return {str(title): _with_plain_blanks(table[title]) for title in table.columns}
     return _from_records(table, source)
 
@@ -90,7 +93,9 @@ def _from_lines(lines: list[str], path: str, encoding: str | None) -> Columns:
 
 
 def _typed(cells: list[str]) -> list[Any]:
-    """Numbers, if each cell is one or blank."""
+    """Numbers or truth values, if each cell is one or blank."""
+    if all(cell.lower() in _TRUTH_VALUES for cell in cells):
+        return [_TRUTH_VALUES[cell.lower()] for cell in cells]
     if not any(map(_CODE.fullmatch, cells)):
         with suppress(InputError):
             return list(parse_numbers(cells, "value", str, None).tolist())

@@ -12,7 +12,7 @@ from boxscore.core.catalog import Images
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError, examples, quote
 from boxscore.core.names.files import below_shared_folder, clean_path
-from boxscore.core.names.images import match_names
+from boxscore.core.names.images import MISSING, match_names
 from boxscore.core.transforms.merging import with_classes
 from boxscore.core.transforms.skeletons import names_points, points_differ
 
@@ -84,12 +84,18 @@ def class_rows(dataset: Dataset, wanted: Collection[str | int]) -> list[int]:
 
 def image_rows(dataset: Dataset, wanted: Collection[str | int]) -> list[int]:
     """Where the images stand that these names, ids or patterns such as `night/*` mean."""
-    unusual = [key for key in wanted if isinstance(key, str) and is_pattern(key)]
-    places = match_names(unusual, dataset.images.names)  # a name may have brackets of its own
-    patterns = {key for key, place in zip(unusual, places, strict=True) if place < 0}
+    marked = [key for key in wanted if isinstance(key, str) and is_pattern(key)]
+    places = match_names(marked, dataset.images.names)  # a name may have brackets of its own
+    patterns = {key for key, place in zip(marked, places, strict=True) if place < 0}
     rows = {row for pattern in sorted(patterns) for row in _matching_rows(dataset, pattern)}
     listed = [key for key in wanted if key not in patterns]
     return sorted(rows.union(_listed_rows(dataset, listed) if listed or not rows else ()))
+
+
+def match_ids(keys: Sequence[str], images: Images) -> list[int]:
+    """For each key, the row of the image that has it as its id, or `MISSING`."""
+    by_id = {str(id_): row for row, id_ in enumerate(images.ids or [])}
+    return [by_id.get(key, MISSING) for key in keys]
 
 
 def is_pattern(text: str) -> bool:
@@ -119,8 +125,7 @@ def _matching_rows(dataset: Dataset, pattern: str) -> list[int]:
 
 def _listed_rows(dataset: Dataset, wanted: Collection[str | int]) -> list[int]:
     images, keys = dataset.images, [str(key) for key in wanted]
-    by_id = {str(id_): row for row, id_ in enumerate(images.ids or [])}
-    readings = [match_names(keys, images.names), [by_id.get(key, -1) for key in keys]]
+    readings = [match_names(keys, images.names), match_ids(keys, images)]
     if all(isinstance(key, int | np.integer) for key in wanted):
         readings.reverse()
     for rows in readings:

@@ -31,7 +31,7 @@ class Groups(NamedTuple):
 
 def grouped(key: str, column: Array, bins: Bins, *, are_measures: bool = False) -> Groups:
     """Measures are always binned, for other rows' measures will lie between them."""
-    _check(bins)
+    bins = _checked(bins)
     distinct, place = factorize([None if _is_blank(cell) else cell for cell in column.tolist()])
     values = [value for value in distinct if value is not None]
     are_numbers = all(isinstance(v, int | float) and not isinstance(v, bool) for v in values)
@@ -54,16 +54,19 @@ def grouped(key: str, column: Array, bins: Bins, *, are_measures: bool = False) 
     return Groups({name: place == number[name] for name in listed})
 
 
-def _check(bins: Bins) -> None:
-    if bins is None or (isinstance(bins, int) and 2 <= bins <= _MOST_GROUPS):
-        return
+def _checked(bins: Bins) -> Bins:
+    """In Python's own types."""
     edges = np.asarray(bins)
+    bins = edges.tolist()
+    if bins is None or (isinstance(bins, int) and 2 <= bins <= _MOST_GROUPS):
+        return bins
     is_list = edges.ndim == 1 and edges.dtype.kind in "fiu" and 0 < len(edges) < _MOST_GROUPS
     if not (is_list and np.isfinite(edges).all() and (np.diff(edges) > 0).all()):
         raise InputError(
             f"{spell('bins')} takes a count from 2 to {_MOST_GROUPS:,}, or rising edges as in "
             f"{spell('bins', (32, 96))}; not {bins!r}."
         )
+    return bins
 
 
 def _is_blank(cell: Any) -> bool:

@@ -44,6 +44,8 @@ Slices = dict[str, ImageSlice] | dict[str, ObjectSlice]
 
 def slices_by(key: str, truth: Dataset, detections: Boxes, bins: Bins = None) -> Slices:
     """The slices by their names, in the order in which to show them. None is empty."""
+    if not isinstance(key, str):
+        raise InputError(f"{spell('by')} takes one key as text, such as 'folder'; not {key!r}.")
     if not len(truth.images):
         return {}
     known = {f"image:{name}": make for name, make in _image_keys(truth, bins).items()}

@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 
 import boxscore
@@ -156,3 +157,37 @@ def test_a_data_frame():
 def test_refusals(options, words):
     with pytest.raises(boxscore.InputError, match=words):
         sizes(labelled(), **options)
+
+
+def test_bins_from_numpy():
+    truth = labelled([1, 2, 3, 4])
+    assert sizes(truth, bins=np.array([2, 4])) == sizes(truth, bins=[2, 4])
+    assert sizes(truth, bins=np.int64(2)) == [("under 3", 2), ("3 and up", 2)]
+
+
+def test_a_key_that_is_no_text():
+    with pytest.raises(boxscore.InputError, match="one key"):
+        sizes(labelled(), ["folder", "objects"])
+
+
+def test_truth_values_and_lists_in_a_table(here):
+    truth = labelled(names=["a.jpg", "b.jpg", "c.jpg"])
+    (here / "v.csv").write_text("image,v\na,True\nb,TRUE\nc,false\n")
+    assert sizes(truth, image_attributes="v.csv") == [("false", 1), ("true", 2)]
+    tags = {"a": {"v": ["rain", "dusk"]}, "b": {"v": ["dusk", "rain"]}, "c": {"v": []}}
+    assert sizes(truth, image_attributes=tags) == [("dusk, rain", 2), ("(none)", 1)]
+
+
+@pytest.mark.parametrize("drop", [True, False])
+def test_a_data_frame_indexed_by_image(drop):
+    frame = pytest.importorskip("pandas").DataFrame({"image": NAMES, "v": [*"xyyy"]})
+    table = frame.set_index("image", drop=drop)
+    assert sizes(labelled(), image_attributes=table) == [("x", 1), ("y", 3)]
+
+
+def test_numbers_that_could_be_names_or_ids():
+    truth, values = labelled(names=["2.jpg", "3.jpg", "4.jpg"]), [*"xyz"]  # their ids are 1 to 3
+    with pytest.raises(boxscore.InputError, match="the names or the ids"):
+        sizes(truth, image_attributes={"image": [1, 2, 3], "v": values})
+    by_id = sizes(truth, image_attributes={"image_id": [1, 2, 3], "v": values})
+    assert by_id == [("x", 1), ("y", 1), ("z", 1)]
