@@ -1,5 +1,6 @@
 """Whether model B is really better than model A."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -80,24 +81,31 @@ class Difference:
 
     def direction(self, change: Change) -> Literal["better", "worse", "unclear"]:
         """What B is. It is unclear if the interval includes 0, or there are too few images."""
-        if self.a.images < FEWEST_IMAGES or not (change.low > 0 or change.high < 0):
+        change = self._trusted(change)
+        if not (change.low > 0 or change.high < 0):
             return "unclear"
         return "better" if (change.low > 0) != self.a.rules.summary.lower_is_better else "worse"
+
+    def _trusted(self, change: Change) -> Change:
+        """Too few images give no interval."""
+        is_enough = self.a.images >= FEWEST_IMAGES
+        return change if is_enough else change._replace(low=math.nan, high=math.nan)
 
     def require(self, *conditions: str) -> Gates:
         """Check conditions, as `diff --require` does. The outcome is true if all are met.
 
         Args:
             *conditions: On `change`, `low`, `high`, `a` or `b`, such as `low>=-0.01`,
-                `cat:change>=0` or `slice=*:high>=0`.
+                `cat:change>=0` or `slice=*:high>=0`. Under ten images, `low` and `high` are
+                undefined.
         """
         return gates(conditions, self._numbers())
 
     def _numbers(self) -> Numbers:
         return Numbers(
-            self.overall._asdict() | {"truths": self.a.truths},
+            self._trusted(self.overall)._asdict() | {"truths": self.a.truths},
             {
-                name: change._asdict() | {"truths": self.a.per_class[name]["truths"]}
+                name: self._trusted(change)._asdict() | {"truths": self.a.per_class[name]["truths"]}
                 for name, change in self.per_class.items()
             },
             {name: part._numbers() for name, part in self.slices.items()},
@@ -129,6 +137,10 @@ class Difference:
         keys = ("overall", "per_class", "metrics", "too_few_truths", "verdict")
         return {"images": self.a.images, "truths": self.a.truths} | {k: content[k] for k in keys}
 
+    def _slice_cells(self) -> list[object]:
+        change = self._trusted(self.overall)
+        return [self.a.images, self.a.truths, *change.cells(), self.direction(change)]
+
     def __str__(self) -> str:
         per_class = [(name, self.per_class[name]) for name in shown_classes(self.a)]
         rows = [
@@ -143,10 +155,7 @@ class Difference:
             *left_out(self.a),
         ]
         if self.a.by is not None:
-            rows = [
-                [name, p.a.images, p.a.truths, *p.overall.cells(), p.direction(p.overall)]
-                for name, p in self.slices.items()
-            ]
+            rows = [[name, *part._slice_cells()] for name, part in self.slices.items()]
             header = ["slice", "images", "truths", *_TITLES, "B is"]
             lines += [f"\nBy {printable(self.a.by)}", table(header, rows)]
         if self.images:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from os import PathLike
 from typing import Any
 
 from boxscore.api.inputs import Inputs
@@ -43,6 +44,8 @@ def evaluate(
     Example:
         >>> evaluate("instances_val.json", "results.json").metrics["AP50"]
     """
+    if isinstance(detections, list) and detections and isinstance(detections[0], str | PathLike):
+        raise InputError("`evaluate` scores one model. For a list of paths, use `rank`.")
     return evaluate_each(truth, [detections], protocol, options)[0]
 
 

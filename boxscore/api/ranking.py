@@ -11,6 +11,7 @@ from boxscore.api.evaluation import evaluate_each
 from boxscore.api.models import Models, named_models
 from boxscore.api.result import Result
 from boxscore.converters.reading import Readable
+from boxscore.core.errors import InputError
 from boxscore.evaluator.protocols.protocol import Protocol
 from boxscore.render import tables
 from boxscore.render.overview import Row, main_numbers
@@ -124,6 +125,8 @@ def rank(
         >>> rank("val.json", ["runs/a/predictions.json", "runs/b/predictions.json"]).best
         'b'
     """
+    if isinstance(detections, list | tuple | Mapping) and not detections:
+        raise InputError("There are no models to rank. Give a list of their detections.")
     named = named_models(detections)
     results = evaluate_each(truth, list(named.values()), protocol, options)
     return Ranking(dict(zip(named, results, strict=True)))

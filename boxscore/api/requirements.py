@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from boxscore.evaluator.conditions import Condition
 from boxscore.evaluator.evaluation import Evaluation
 from boxscore.evaluator.metrics.operating_points import Point
-from boxscore.render.gates import Gates, Numbers, gates
+from boxscore.render.gates import Gates, Numbers, gates, plain_key
 from boxscore.render.sections import point_numbers
 
 
 def check_result(
     result: Evaluation, conditions: Sequence[str], score_threshold: float, beta: float
 ) -> Gates:
-    keys = {Condition.parse(text).key.rpartition(":")[2].lower() for text in conditions}
+    keys = {plain_key(Condition.parse(text).key.rpartition(":")[2]) for text in conditions}
     # Curves cost time, so they are left out where the protocol's own numbers will do.
-    needs_points = not keys <= {*map(str.lower, result.metrics), "ap", "map"}
+    needs_points = not keys <= set(map(plain_key, result.metrics))
 
     def at_point(point: Point | None) -> dict[str, float]:
         numbers = point_numbers(point, beta)

@@ -1,5 +1,6 @@
 """The options that commands share, in the groups in which --help lists them."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import Field
 from typing import Any, get_args
@@ -35,6 +36,17 @@ class Option(click.Option):
 
 class Command(click.Command):
     """Lists its options under their sections."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Of an option that comes twice, click would silently keep the last value."""
+        *_, given = self.make_parser(ctx).parse_args(list(args))
+        for parameter, count in Counter(given).items():
+            takes_one = isinstance(parameter, Option) and not (
+                parameter.multiple or parameter.is_flag
+            )
+            if count > 1 and takes_one and not ctx.resilient_parsing:
+                ctx.fail(f"{parameter.opts[-1]} takes one value, but is given {count} times.")
+        return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
         with spelled_by(self.spell):

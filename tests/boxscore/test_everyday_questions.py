@@ -224,3 +224,40 @@ def test_a_slice_of_a_few_images_shows_no_interval(cli):
     words = ("--by", r"day/\d\.|night", "--bootstrap", 10, "--table", "csv")
     rows = csv.DictReader(io.StringIO(cli("eval", "truth.json", POOR, *words).stdout))
     assert {row["images"]: bool(row["low"]) for row in rows} == {"1": False, "10": True, "21": True}
+
+
+@pytest.mark.parametrize("flag", ["--by", "--only-images", "--protocol"])
+def test_no_value_of_a_repeated_option_is_dropped(cli, flag):
+    output = cli("eval", "truth.json", POOR, flag, "day/*", f"{flag}=night/*", status=2)
+    assert f"{flag} takes one value" in output.stderr
+
+
+@pytest.mark.parametrize("condition", ["AP=>0.4", "AP>0.1,AP50>0.9", "FP<=10%"])
+def test_a_mistyped_condition_is_quoted_whole(cli, condition):
+    assert (
+        repr(condition) in cli("eval", "truth.json", POOR, "--require", condition, status=2).stderr
+    )
+
+
+def test_false_positives_are_gated_where_there_are_no_truths():
+    truth = document([(1, 1, (0, 0, 9, 9))], images=2)
+    hit = {"image_id": 1, "category_id": 1, "bbox": [0, 0, 9, 9], "score": 0.9}
+    result = boxscore.evaluate(truth, [hit, hit | {"image_id": 2}], by="objects")
+    assert result.require("slice=*:precision>=1")
+    for condition in ("slice=*:FP<=0", "slice=*:*:fppi<=0"):
+        assert not result.require(condition)
+
+
+def test_an_interval_from_too_few_images_meets_no_condition():
+    for pattern, is_met in (("day/1*", True), ("day/?.jpg", False)):  # 11 images, and 9
+        difference = boxscore.diff("truth.json", POOR, GOOD, resamples=20, only_images=pattern)
+        assert bool(difference.require("low>=-0.9")) == is_met
+        assert bool(difference.require("*:high>=-0.9")) == is_met
+        assert difference.require("change>=-0.9")
+
+
+def test_lists_of_models_in_the_wrong_place():
+    with pytest.raises(boxscore.InputError, match="no models"):
+        boxscore.rank("truth.json", [])
+    with pytest.raises(boxscore.InputError, match="use `rank`"):
+        boxscore.evaluate("truth.json", [GOOD, POOR])
