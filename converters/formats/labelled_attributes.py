@@ -19,7 +19,7 @@ Values = dict[str, Any]  # of one image or object, by name
 FLAG_NAMES = {
     "crowd": "is_crowd",
     "difficult": "difficult",
-    "ignore": "ignore",
+    "ignore": "boxscore_ignore",  # a project's own `ignore` could mean anything
     "truncated": "truncated",
 }
 _FLAGS = {name: flag for flag, name in FLAG_NAMES.items()} | {"iscrowd": "crowd"}
@@ -29,7 +29,7 @@ _COCO_KEYS = {
     *("id", "file_name", "filename", "im_name", "width", "height", "neg_category_ids"),
     *("image_id", "category_id", "category_name", "bbox", "bbox_mode", "area", "score"),
     *("confidence", "segmentation", "keypoints", "num_keypoints", "obb", "rbox", "poly"),
-    *("vis_ratio", "occlusion", _NESTED, *_FLAGS),
+    *("vis_ratio", "occlusion", "ignore", _NESTED, *_FLAGS),
 }
 _NUMBER = re.compile(r"-?\d{1,18}(\.\d+)?(e[-+]\d+)?", re.ASCII)
 
@@ -80,7 +80,7 @@ def with_attributes(boxes: Boxes) -> tuple[Boxes, set[str]]:
     attributes, reshaping = {}, set()
     flags: dict[str, Array] = {}
     for name, column in boxes.attributes.items():
-        if reshapes_box(name):
+        if reshapes_box(name) and not any(map(_is_word, column)):
             reshaping |= set() if all(map(is_blank, column)) else {name}
         elif name in _FLAGS and all(map(_is_yes_or_no, set(map(str, column)))):
             flag = _FLAGS[name]
@@ -88,6 +88,11 @@ def with_attributes(boxes: Boxes) -> tuple[Boxes, set[str]]:
         else:
             attributes[name] = column
     return replace(boxes.with_columns(**flags), attributes=_apart_from_coco(attributes)), reshaping
+
+
+def _is_word(value: object) -> bool:
+    """`front` as a `camera_angle` turns nothing."""
+    return isinstance(value, str) and not (is_blank(value) or re.search(r"\d", value))
 
 
 def _is_yes_or_no(text: str) -> bool:

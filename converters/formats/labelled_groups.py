@@ -1,4 +1,4 @@
-"""The objects that one image's shapes make: grouped parts are united, and points find owners."""
+"""The objects that one image's shapes make: grouped parts are united, and take their points."""
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -10,7 +10,6 @@ from boxscore.converters.formats.labelled_shapes import LabelledImage, Pose, Sha
 from boxscore.converters.options import ReadOptions
 from boxscore.core.errors import InputError, examples
 from boxscore.core.names.classes import tidy
-from boxscore.core.shapes.boxes import extent
 
 
 class Grouping(NamedTuple):
@@ -32,10 +31,8 @@ def assemble(
     """
     if all(shape.group is None and shape.pose is None for shape in image.shapes):
         return False
-    loose = [shape for shape in image.shapes if _is_loose_point(shape)]
     objects, has_links = [], False
-    rest = [shape for shape in image.shapes if not _is_loose_point(shape)]
-    for group in _sorted_by(lambda s: id(s) if s.group is None else (s.group,), rest):
+    for group in _sorted_by(lambda s: id(s) if s.group is None else (s.group,), image.shapes):
         owners = _objects([shape for shape in group if not shape.pose], grouping)
         posed = [shape for shape in group if shape.pose]
         if not owners:
@@ -44,15 +41,11 @@ def assemble(
         has_links |= len(owners) > 1
         for some in [[owner] for owner in owners] if grouping.shares_points else [owners]:
             objects += _with_keypoints(some, posed, image, options)
-    image.shapes = _adopt(loose, objects, image) if loose else objects
+    image.shapes = objects
     for shape in image.shapes:
         if recorded and shape.pose and shape.pose.skeleton is None:
             shape.pose = Pose(shape.pose.joints, recorded.get(tidy(shape.label)))
     return has_links
-
-
-def _is_loose_point(shape: Shape) -> bool:
-    return shape.group is None and shape.kind == "points" and len(shape.points) == 2
 
 
 def _sorted_by(key: Callable[[Shape], Hashable], shapes: Sequence[Shape]) -> list[list[Shape]]:
@@ -123,23 +116,3 @@ def _posed(owner: Shape, posed: Sequence[Shape]) -> Shape:
     joints = {name: joint for pose in poses for name, joint in pose.joints.items()}
     whole = _united([*(owner.parts or [owner]), *posed])
     return replace(whole, pose=Pose(joints, poses[0].skeleton))
-
-
-def _adopt(points: list[Shape], objects: list[Shape], image: LabelledImage) -> list[Shape]:
-    """A point in no group goes to the only box that holds it, where nothing speaks against that.
-
-    A point that is named like a class marks an object, and so do two of one name in a box.
-    """
-    boxes, classes = [extent(shape.points) for shape in objects], {s.label for s in objects}
-    held: dict[int, list[Shape]] = {}
-    for point in (point for point in points if point.label not in classes):
-        x, y = point.points
-        rows = [n for n, (x0, y0, x1, y1) in enumerate(boxes) if x0 <= x <= x1 and y0 <= y <= y1]
-        if len(rows) == 1 and not objects[rows[0]].pose:
-            held.setdefault(rows[0], []).append(point)
-    for row, own in held.items():
-        if not _doubt_about([objects[row]], [point.pose for point in own if point.pose]):
-            objects[row] = _posed(objects[row], own)
-            image.adopted += len(own)
-    image.skipped += ["point not grouped with an object"] * (len(points) - image.adopted)
-    return objects

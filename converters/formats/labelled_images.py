@@ -140,10 +140,6 @@ def gather(
     if skipped := [kind for image in labelled for kind in image.skipped]:
         kinds = examples(dict.fromkeys(skipped))
         notes.append(f"Left out {counted(len(skipped), 'shape')} with no box or no class: {kinds}.")
-    if adopted := sum(image.adopted for image in labelled):
-        notes.append(
-            f"Read {counted(adopted, 'point')} in no group as keypoints of the one box round each."
-        )
     return dataset.noting(*notes)
 
 

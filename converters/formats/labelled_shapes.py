@@ -17,11 +17,12 @@ from boxscore.core.shapes.boxes import rotated
 # A skeleton can be an object by itself. Points are only ever some object's keypoints.
 Kind = Literal["box", "own box", "polygon", "rotated", "mask", "skeleton", "points"]
 
-# Ticked attributes by which boxscore's writers say what the tools have no word for.
-OWN_BOX = "bounding_box"  # this box is that of its group, whatever lies outside it
-QUADRILATERAL = "quadrilateral"  # this polygon is a rotated box that is no rectangle
+# Attributes by which boxscore's writers say what the tools have no word for. The prefix keeps a
+# project's own attributes from being taken for them.
+OWN_BOX = "boxscore_box"  # this box is that of its group, whatever lies outside it
+QUADRILATERAL = "boxscore_rotated"  # this polygon is a rotated box that is no rectangle
 # An object's stated area over that of its shape. Unlike the area, it stays true if that is edited.
-AREA_RATIO = "area_ratio"
+AREA_RATIO = "boxscore_area_ratio"
 
 _ELLIPSE_POINTS = 72  # which stray from the curve by a thousandth of the radius
 
@@ -99,7 +100,6 @@ class LabelledImage:
     shapes: list[Shape] = field(default_factory=list)
     attributes: Values = field(default_factory=dict)
     skipped: list[str] = field(default_factory=list)  # the kinds of shape that have no box
-    adopted: int = 0  # points that were given to an object for lying in its box
     split: str = ""
     frame: int | None = None  # of a video, whose name `name` is until it is settled
 

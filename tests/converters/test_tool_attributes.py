@@ -100,6 +100,27 @@ def test_an_attribute_that_may_turn_the_box_is_refused():
     )
 
 
+def test_an_angle_in_words_turns_nothing():
+    boxscore.write(boxscore.read(cvat(BOX.format("", listed(camera_angle="front")))), "out.json")
+    assert columns("out.json")[0] == {"camera_angle": ["front"]}
+
+
+def test_a_projects_own_attributes_change_no_area_or_flag():
+    values = {"area_ratio": 0.2, "bounding_box": "true", "ignore": "true"}
+    [found] = annotations(cvat(BOX.format("", listed(**values))))
+    assert (found["area"], found["area_ratio"], found["bounding_box"]) == (1600, 0.2, True)
+    assert (found.get("ignore"), found["attributes"]) == (None, {"ignore": True})
+
+
+def test_a_tasks_data_is_left_out_unless_it_is_marked_as_an_attribute():
+    path = label_studio(region("rectangle", {"x": 10, "y": 10, "width": 20, "height": 40}))
+    [task] = load(path)
+    task["data"] |= {"patient": "A. Smith", "angle": 30, "attribute_weather": "fog"}
+    make({path: [task]})
+    assert columns(path)[1] == {"weather": ["fog"]}
+    assert "'patient of a task'" in notes(path)
+
+
 OF_OBJECTS = {"occluded": [True, False], "track_id": [0, 7], "pose": ['<"a">\nb', None]}
 OF_OBJECTS |= {"type": ["van", "=1+1"], "depth": [None, -2.5]}
 OF_IMAGES = {"weather": ["fog", None], "night": [True, False], "frame": [3, 4]}

@@ -146,25 +146,11 @@ class TestLabelMe:
         path = labelme(self.box(1), *(self.point(name, 1) for name in reversed(names)))
         assert categories(path)["cat"][0] == names
 
-    def test_a_point_in_no_group_goes_to_the_one_box_round_it(self):
-        other = drawn("rectangle", (100, 10), (160, 50))
-        path = labelme(self.box(None), other, self.point("nose", None, 110))
-        assert [a["keypoints"] for a in annotations(path)] == [[0, 0, 0], [110, 20, 2]]
-        assert "Read 1 point in no group" in notes(path)
-
-    @pytest.mark.parametrize(
-        ("box_count", "points"),
-        [
-            (1, [("nose", 5)]),  # in a group of its own
-            (1, [("nose", None, 90)]),  # outside
-            (2, [("nose", None)]),
-            (1, [("nose", None), ("nose", None)]),
-            (1, [("cat", None)]),  # marks another cat
-        ],
-    )
-    def test_a_stray_point_is_noted(self, box_count, points):
-        path = labelme(*[self.box(None)] * box_count, *(self.point(*point) for point in points))
-        assert [a.get("keypoints") for a in annotations(path)] == [None] * box_count
+    @pytest.mark.parametrize("group", [None, 5])
+    def test_a_point_that_only_lies_in_a_box_is_not_its_keypoint(self, group):
+        path = labelme(self.box(None), self.point("nose", group))
+        [found] = annotations(path)
+        assert (found.get("keypoints"), found["area"]) == (None, 1600)
         assert "not grouped" in notes(path)
 
     def test_a_point_that_is_new_to_the_recorded_skeleton_comes_last(self):
@@ -210,11 +196,12 @@ class TestLabelStudio:
         assert "Left out 1 shape" in notes(path)
         assert "parentID" not in notes(path)
 
-    def test_json_min_has_no_parents_so_the_box_decides(self):
+    def test_json_min_has_no_parents_so_its_points_are_left_out(self):
         size = {"original_width": 200, "original_height": 100}
         box, point = self.box("a")["value"] | size, self.point("paw", 15, "a")["value"] | size
         make({"e.json": [{"id": 1, "image": "a.jpg", "box": [box], "points": [point]}]})
-        assert annotations("e.json")[0]["keypoints"] == [30, 20, 2]
+        assert "keypoints" not in annotations("e.json")[0]
+        assert "not grouped" in notes("e.json")
 
     def test_another_regions_parent_is_noted(self):
         path = label_studio(self.box("a"), self.box("b", 50, parentID="a"))

@@ -5,7 +5,7 @@ from typing import Any
 from boxscore.converters.formats.labelled_attributes import Values, typed
 
 # A region that is ticked so is a further part of its parent's object.
-SAME_OBJECT = "same_object"
+SAME_OBJECT = "boxscore_part"
 # By the type of a result, the key of its value.
 ANSWER_KEYS = {
     "choices": "choices",

@@ -21,7 +21,7 @@ _MOST_CHOICES = 30
 AnswerType = Literal["choices", "number", "textarea"]
 
 
-def free_name(attribute: str) -> str:
+def _free_name(attribute: str) -> str:
     """Tags share one set of names."""
     return f"{attribute}_" if attribute == IMAGE or attribute in _REGION_TAGS else attribute
 
@@ -43,11 +43,11 @@ class Config:
         return _result(kind, kind, geometry | {kind: [label]})
 
     def answer(self, name: str, value: Value) -> dict[str, Any]:
-        self._used.add(free_name(name))
+        self._used.add(_free_name(name))
         kind, _ = self._questions[name]
         key = "text" if kind == "textarea" else kind
         return _result(
-            kind, free_name(name), {key: value if kind == "number" else [as_text(value)]}
+            kind, _free_name(name), {key: value if kind == "number" else [as_text(value)]}
         )
 
     def xml(self) -> bytes:
@@ -64,9 +64,9 @@ class Config:
                 yield f"    <Label {_literal(label)}{order}/>"
             yield f"  </{_REGION_TAGS[kind]}>"
         for name, (kind, choices) in self._questions.items():
-            if free_name(name) not in self._used:
+            if _free_name(name) not in self._used:
                 continue
-            keys = f'name="{escaped(free_name(name))}" toName="{IMAGE}" perRegion="true"'
+            keys = f'name="{escaped(_free_name(name))}" toName="{IMAGE}" perRegion="true"'
             yield '  <View visibleWhen="region-selected">'
             yield f'    <Header value="{_shown(name)}"/>'
             if kind == "choices":

@@ -23,13 +23,14 @@ from boxscore.converters.formats.label_studio.regions import (
     track,
 )
 from boxscore.converters.formats.label_studio.tasks import (
+    ATTRIBUTE_PREFIX,
     Task,
     is_export,
     records_in,
     targets_in,
     task_of,
 )
-from boxscore.converters.formats.labelled_attributes import Values, are_plain
+from boxscore.converters.formats.labelled_attributes import Values
 from boxscore.converters.formats.labelled_groups import Grouping, assemble
 from boxscore.converters.formats.labelled_images import gather, parse_each
 from boxscore.converters.formats.labelled_shapes import LabelledImage, Shape, label_of, skeletons_in
@@ -38,7 +39,7 @@ from boxscore.converters.io.source import Source
 from boxscore.converters.options import ReadOptions
 from boxscore.converters.resolve.pictures import pictures_for
 from boxscore.converters.resolve.sizes import fixed_size
-from boxscore.converters.resolve.unread import unused_keys
+from boxscore.converters.resolve.unread import is_blank, unused_keys
 from boxscore.core import limits
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError, counted
@@ -134,9 +135,7 @@ class _Project:
         else:
             self.addresses.update(address for addresses in shown.values() for address in addresses)
         size = float(task.recorded.get("width", "nan")), float(task.recorded.get("height", "nan"))
-        attributes = {key: value for key, value in task.data.items() if key not in shown}
-        if lists := [key for key, value in attributes.items() if not are_plain([value])]:
-            self.unused |= unused_keys([{key: attributes.pop(key) for key in lists}], ())
+        attributes = self._attributes_in({k: v for k, v in task.data.items() if k not in shown})
         images = {
             (key, page): LabelledImage(address, task.where, size, attributes=dict(attributes))
             for key, addresses in shown.items()
@@ -163,6 +162,15 @@ class _Project:
         for image in images.values():
             assemble(image, Grouping(shares_points=True), self.options, skeletons)
         return [frames[number] for number in sorted(frames)] or list(images.values())
+
+    def _attributes_in(self, data: Values) -> Values:
+        attributes = {}
+        for key, value in data.items():
+            if key.startswith(ATTRIBUTE_PREFIX):
+                attributes[key.removeprefix(ATTRIBUTE_PREFIX)] = value
+            elif not is_blank(value):
+                self.unused.add(f"{key} of a task")
+        return attributes
 
     def _regions_and_answers(self, results: list[Any]) -> tuple[list[_Region], list[Any]]:
         """Answers about a region, which have its id, go to it. The rest are about whole images."""

@@ -14,6 +14,9 @@ from boxscore.converters.options import SourceOptions
 from boxscore.core.errors import InputError
 
 RECORD = "boxscore"  # the key in a task's `meta` under which the writer leaves names and sizes
+# Of a task's data, only keys with this prefix are attributes. The rest can be anything that its
+# owner imported, such as patients' names or signed addresses, and must not reach an output.
+ATTRIBUTE_PREFIX = "attribute_"
 _ANSWERS = ("annotations", "completions", "predictions")  # before release 1.0: completions
 _MINIMAL_KEYS = ("annotator", "annotation_id")
 _BOOKKEEPING = (*_MINIMAL_KEYS, "id", "created_at", "updated_at", "lead_time", "agreement")

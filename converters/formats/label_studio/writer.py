@@ -18,9 +18,9 @@ from boxscore.converters.formats.destination import (
 )
 from boxscore.converters.formats.label_studio.answers import SAME_OBJECT
 from boxscore.converters.formats.label_studio.brush import brush_of
-from boxscore.converters.formats.label_studio.config import IMAGE, Config, free_name
+from boxscore.converters.formats.label_studio.config import IMAGE, Config
 from boxscore.converters.formats.label_studio.reader import CONFIG_FILE
-from boxscore.converters.formats.label_studio.tasks import RECORD
+from boxscore.converters.formats.label_studio.tasks import ATTRIBUTE_PREFIX, RECORD
 from boxscore.converters.formats.labelled_attributes import Value
 from boxscore.converters.formats.labelled_drawing import (
     Drawing,
@@ -119,7 +119,7 @@ def _tasks(drawing: Drawing, names: list[str], under: str, config: Config) -> by
     for name, image in zip(names, drawing, strict=True):
         path = quote(under + name, errors="backslashreplace")
         data = {IMAGE: name if _URL.match(name) else _LOCAL_FILES + path}
-        data |= {free_name(key): value for key, value in image.attributes.items()}
+        data |= {ATTRIBUTE_PREFIX + key: value for key, value in image.attributes.items()}
         answer: dict[str, Any] = {"result": list(_results(image, config))}
         if scores := [drawn.score for drawn in image.objects if drawn.score is not None]:
             answer["score"] = fmean(scores)  # by which tasks can be sorted

@@ -73,8 +73,11 @@ def _image(source: Source, name: str, options: ReadOptions, unused: set[str]) ->
     image.attributes = _attributes(content)
     if not _FILE_KEYS.issuperset(content):
         unused |= unused_keys([content], _FILE_KEYS)
-    for record in content["shapes"]:
-        shape = _shape(record, unused)
+    records = content["shapes"]
+    shapes = parse_each(
+        lambda record: _shape(record, unused), records, lambda row: f"{path}, shape {row + 1}"
+    )
+    for record, shape in zip(records, shapes, strict=True):
         if isinstance(shape, str) or shape.label in _NO_CLASSES:
             image.skipped.append(shape if isinstance(shape, str) else shape.label)
         else:
