@@ -95,6 +95,7 @@ class Purpose(NamedTuple):
 
     shapes: bool = True  # and attributes; scoring boxes needs neither
     pictures: bool = False  # look for them even where the labels have no need of them
+    scores: bool = False  # the source is detections, although no truth is at hand
     benchmark: str | None = None  # whose result rows are likely
     truth_classes: Sequence[str] = ()
     truth_keypoints: int = 0
@@ -103,6 +104,10 @@ class Purpose(NamedTuple):
 @options_group
 class ReadOptions(LabelOptions, ShapeOptions, ImageOptions):
     purpose: Purpose = Purpose()
+
+    @property
+    def expects_scores(self) -> bool:
+        return self.role == "detections" or self.purpose.scores
 
     @staticmethod
     def of(

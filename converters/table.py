@@ -32,6 +32,8 @@ class Format(NamedTuple):
     holds: frozenset[str] = frozenset()  # what is written beside boxes; see losses.py
     keeps: frozenset[tuple[str, str]] = frozenset()  # single attributes, by table and name
     has_bare_results: bool = False  # detections go to rows of another kind, without attributes
+    drops_crowds: bool = False  # which a trainer would take for single objects
+    is_labelling_tool: bool = False  # and so shows a pre-label's score
     is_folder: bool = False
     takes_fractions: bool = False
     is_variant: bool = False  # of another, which is detected in its place
@@ -59,7 +61,7 @@ _YOLO = Format(
     "YOLO text labels: an Ultralytics, Roboflow or Darknet tree, or predictions",
     "yolo.reader",
     "yolo.writer",
-    frozenset(["crowd"]),  # which it leaves out, with a note of its own
+    drops_crowds=True,
     is_folder=True,
     takes_fractions=True,
 )
@@ -69,7 +71,9 @@ def _tool(title: str, package: str, *, is_folder: bool = False) -> Format:
     holds = _ALL_SHAPES | _ALL_FLAGS | {"truncated", "area", PLAIN_ATTRIBUTES}
     keeps = [("classes", "keypoints"), ("classes", "skeleton")]
     reads, writes = f"{package}.reader", f"{package}.writer"
-    return Format(title, reads, writes, holds, frozenset(keeps), is_folder=is_folder)
+    return Format(
+        title, reads, writes, holds, frozenset(keeps), is_labelling_tool=True, is_folder=is_folder
+    )
 
 
 def _yolo_variant(task: str, rows: str, shapes: set[str]) -> Format:

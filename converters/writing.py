@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from boxscore.converters.formats.destination import Destination, is_file_path
+from boxscore.converters.formats.destination import Destination, count_flagged, is_file_path
 from boxscore.converters.losses import losses
 from boxscore.converters.options import ImageOptions, ReadOptions, StrPath, WriteOptions
 from boxscore.converters.resolve.images import resolve_images
 from boxscore.converters.resolve.pictures import with_nearby_pictures
 from boxscore.converters.table import FORMATS, WRITABLE
 from boxscore.core.dataset import Dataset
-from boxscore.core.errors import InputError, examples, quote
+from boxscore.core.errors import InputError, counted, examples, quote
 from boxscore.core.names.files import suffix_of
 from boxscore.core.options import Keywords
 from boxscore.core.spelling import spell
@@ -23,7 +23,13 @@ from boxscore.core.transforms.units import require_sizes, with_sizes_of_masks
 
 def format_for(path: StrPath, given: str | None) -> str:
     if given is None:
-        return "csv" if suffix_of(os.fspath(path)) == "csv" else "coco"
+        suffix = suffix_of(os.fspath(path))
+        if suffix == "xml":
+            raise InputError(
+                f"{os.fspath(path)} would hold COCO's JSON. For XML, pass {spell('to', 'cvat')}, "
+                f"or {spell('to', 'voc')} with a folder."
+            )
+        return "csv" if suffix == "csv" else "coco"
     if given not in WRITABLE:
         raise InputError(f"Cannot write {given!r}. Use one of {', '.join(WRITABLE)}.")
     return given
@@ -31,6 +37,14 @@ def format_for(path: StrPath, given: str | None) -> str:
 
 def keeps_splits(path: StrPath, format: str | None) -> bool:
     return FORMATS[format_for(path, format)].is_folder or not is_file_path(os.fspath(path))
+
+
+def holdable(dataset: Dataset, format: str) -> Dataset:
+    """With only the objects that the format gets."""
+    if not FORMATS[format].drops_crowds:
+        return dataset
+    crowd = dataset.boxes.flagged("crowd")
+    return replace(dataset, boxes=dataset.boxes.take(~crowd)) if crowd.any() else dataset
 
 
 def write(
@@ -67,7 +81,7 @@ def write(
         raise InputError(f"write takes a Dataset, which read returns, unlike {quote(data)}.")
     name, path = format_for(path, format), os.fspath(path)
     if FORMATS[name].is_folder and suffix_of(path) in ("json", "csv", "xml", "txt", "yaml"):
-        raise InputError(f"{name.upper()} is a folder of files, but {path} names a file.")
+        raise InputError(f"The format {name} is a folder of files, but {path} names a file.")
     copying, linking = spell("copy_images", True), spell("link_images", True)
     if writing.copy_images and writing.link_images:
         raise InputError(f"Pass {copying} or {linking}, not both.")
@@ -85,7 +99,12 @@ def write(
         return with_nearby_pictures(dataset) if writing.copy_images else dataset
 
     splits, notes = _splits_to_write(data, apart=keeps_splits(path, name))
-    splits = dict(zip(splits, share_classes(list(map(complete, splits.values()))), strict=True))
+    if FORMATS[name].drops_crowds and (count := count_flagged(splits, "crowd")):
+        notes.append(
+            f"The format {name} has no ignore regions: left out {counted(count, 'crowd box')}."
+        )
+    completed = [complete(holdable(dataset, name)) for dataset in splits.values()]
+    splits = dict(zip(splits, share_classes(completed), strict=True))
     sources = sorted({dataset.source for dataset in splits.values()})
     destination = Destination(
         path,

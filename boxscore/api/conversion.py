@@ -13,7 +13,7 @@ from boxscore.converters.labels import LabelFiles
 from boxscore.converters.options import Purpose, ReadOptions, StrPath, WriteOptions
 from boxscore.converters.reading import Readable
 from boxscore.converters.table import FORMATS
-from boxscore.converters.writing import format_for, keeps_splits, write
+from boxscore.converters.writing import format_for, holdable, keeps_splits, write
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError
 from boxscore.core.objects import Boxes
@@ -24,8 +24,6 @@ from boxscore.core.transforms.pseudo_labels import as_plain_labels, scoring_at_l
 from boxscore.core.transforms.repairs import noting_faults, repaired
 from boxscore.core.transforms.splits import WHOLE, as_unsplit, part_splits, split_images
 from boxscore.core.transforms.subsets import check_renames, drop_classes, rename_classes
-
-_LABELLING_TOOLS = ("cvat", "label-studio", "labelme")  # which show a pre-label's score
 
 
 class Conversion(NamedTuple):
@@ -60,7 +58,9 @@ def convert(
     paths = [sources] if isinstance(sources, str | os.PathLike) else sources
     writing, reshaping = keywords.take(WriteOptions), keywords.take(ReshapeOptions)
     has_folder = keeps_splits(path, to)
-    purpose = Purpose(pictures=writing.with_pictures)
+    purpose = Purpose(
+        pictures=writing.with_pictures, scores=like is None and reshaping.min_score is not None
+    )
     is_results_list = like is not None and (
         to is None or (to == "coco" and reshaping.min_score is None)
     )
@@ -86,6 +86,7 @@ def convert(
     if reshaping.val_fraction is not None:
         splits, notes = split_images(whole, reshaping.val_fraction, reshaping.seed), []
     notes += write(splits if has_folder else whole, path, to, **vars(writing))
+    splits = {split: holdable(dataset, format_for(path, to)) for split, dataset in splits.items()}
     return Conversion(splits, list(dict.fromkeys([*whole.notes, *notes])))
 
 
@@ -124,7 +125,7 @@ def _for_training(
     if options.min_score is not None:
         dataset = scoring_at_least(dataset, options.min_score)
         is_results_list |= to == "coco" and not dataset.images.named
-        if not (is_results_list or to in _LABELLING_TOOLS):
+        if not (is_results_list or FORMATS[to].is_labelling_tool):
             dataset = as_plain_labels(dataset)
     if options.fix:
         return repaired(dataset, needs_outlines="polygons" in FORMATS[to].holds)

@@ -1,4 +1,4 @@
-"""What the writers share: their interface, safe file names, and saying what a format loses."""
+"""What the writers share: their interface, safe file names, pictures, and counts for notes."""
 
 import os
 import re
@@ -115,6 +115,25 @@ def copy_pictures(dataset: Dataset, names: list[str], folder: Folder, under: str
         folder.add(f"{under}/{name}", picture)
     if folder.pictures == "linked" and any(map(scratch_holding, filter(None, pictures))):
         folder.notes.append("Copied the pictures of an archive, since no link can lead into one.")
+
+
+def count_flagged(splits: Mapping[str, Dataset], *flags: str) -> int:
+    return sum(int(dataset.boxes.flagged(*flags).sum()) for dataset in splits.values())
+
+
+def notes_on_regions(splits: Mapping[str, Dataset], format_title: str) -> list[str]:
+    """For a format whose only flag is `difficult`."""
+    truth = {split: dataset for split, dataset in splits.items() if not dataset.boxes.scored}
+    if count := count_flagged(truth, "crowd", "ignore"):
+        return [
+            f"{format_title} has no ignore regions: wrote {counted(count, 'box')} as difficult."
+        ]
+    return []
+
+
+def notes_on_objects(counts: Mapping[str, int]) -> list[str]:
+    """From how many objects each note is true of. In a note, `{}` stands for them."""
+    return [note.format(counted(count, "object")) for note, count in counts.items() if count]
 
 
 def rows_by_image(dataset: Dataset, lines: list[str]) -> list[list[str]]:

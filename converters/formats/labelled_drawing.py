@@ -1,11 +1,13 @@
 """A data set as the shapes that a labelling tool's user would have drawn, an image at a time."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
 import msgspec
 import numpy as np
 
+from boxscore.converters.formats.destination import notes_on_objects
 from boxscore.converters.formats.labelled_attributes import (
     FLAG_NAMES,
     Value,
@@ -39,6 +41,11 @@ from boxscore.core.transforms.units import set_inclusive
 _SAME_AREA = 1e-6  # as a share of it
 _SAME_PLACE = 1e-6  # pixels
 _SAME_CORNER = 0.011  # files round a rotated box's corners to hundredths of a pixel
+
+_NO_RECTANGLE = (
+    f"Wrote a polygon marked {QUADRILATERAL!r} for {{}} whose rotated box is no rectangle."
+)
+_EMPTY_MASK = "Wrote only the box of {} with an empty mask."
 
 
 class Part(NamedTuple):
@@ -116,17 +123,12 @@ class Drawing:
             [self._object(*cell) for cell in cells],
         )
 
-    @property
-    def notes(self) -> list[str]:
-        notes, boxes = [], self._boxes
-        if count := int((self._rotated.present & np.isnan(self._obb[:, 0])).sum()):
-            notes.append(
-                f"Wrote a polygon marked {QUADRILATERAL!r} for {counted(count, 'rotated box')} "
-                "whose corners form no rectangle."
-            )
-        if boxes.masks and (count := int((boxes.masks.bounds()[:, 2] == 0).sum())):
-            notes.append(f"Wrote only the box of {counted(count, 'object')} with an empty mask.")
-        return notes
+    def count_changes(self) -> Counter[str]:
+        """How many objects each note is true of."""
+        masks = self._boxes.masks
+        is_askew = self._rotated.present & np.isnan(self._obb[:, 0])
+        empty_masks = int((masks.bounds()[:, 2] == 0).sum()) if masks else 0
+        return Counter({_NO_RECTANGLE: int(is_askew.sum()), _EMPTY_MASK: empty_masks})
 
     def _outlines(self, rows: Ints) -> list[list[Part]]:
         """For each of these objects."""
@@ -244,7 +246,8 @@ def _skeletons(dataset: Dataset) -> dict[int, Skeleton]:
 
 def drawings_of(splits: Mapping[str, Dataset]) -> tuple[dict[str, Drawing], list[str]]:
     drawings = {split: Drawing(dataset) for split, dataset in splits.items()}
-    return drawings, [note for drawing in drawings.values() for note in drawing.notes]
+    counts = sum((drawing.count_changes() for drawing in drawings.values()), Counter[str]())
+    return drawings, notes_on_objects(counts)
 
 
 def notes_on_names(splits: Mapping[str, Dataset]) -> list[str]:

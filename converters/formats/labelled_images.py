@@ -86,7 +86,7 @@ def gather(
     attributes = columns_of(described, len(shapes))
     columns, unused = {}, set(unused)
     scores = np.array([shape.score for shape in shapes], np.float64)
-    if options.role == "detections" and not np.isnan(scores).all():
+    if options.expects_scores and not np.isnan(scores).all():
         columns["score"] = scores
     elif not np.isnan(scores).all():  # pre-labels that somebody has accepted are truth
         unused.add("score")

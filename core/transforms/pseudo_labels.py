@@ -1,5 +1,6 @@
 """Detections as labels: for a person to correct, or for a trainer."""
 
+import math
 from dataclasses import replace
 
 from boxscore.core.dataset import Dataset
@@ -20,8 +21,14 @@ def scoring_at_least(detections: Dataset, min_score: float) -> Dataset:
         return detections
     if not boxes.scored:
         raise InputError(f"{detections.source} has no scores. Leave out {spell('min_score')}.")
+    if math.isnan(min_score) or min_score > 1 >= boxes.score.max():
+        raise InputError(
+            f"{spell('min_score', min_score)} would keep nothing: the scores of "
+            f"{detections.source} lie between {boxes.score.min():g} and {boxes.score.max():g}."
+        )
     kept = boxes.take(boxes.score >= min_score)
-    note = f"Kept {len(kept):,} of {counted(len(boxes), 'detection')}, from {min_score:g} up."
+    given = counted(len(boxes), "detection")
+    note = f"Kept {len(kept):,} of {given}, scoring {min_score:g} or more."
     return replace(with_sizes_of_masks(detections), boxes=kept).noting(note)
 
 

@@ -1,5 +1,6 @@
 """Mend the faults that have one sensible repair, and list each change."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -54,11 +55,12 @@ def repaired(dataset: Dataset, *, needs_outlines: bool) -> Dataset:
         "Dropped as empty or wholly outside": is_empty,
         "Dropped as a duplicate": is_repeat,
     }
-    notes = [
+    lines = Counter(
         f"{change}: {described(dataset, row)}"
         for change, is_at in changes.items()
         for row in np.flatnonzero(is_at).tolist()
-    ]
+    )
+    notes = [line if count == 1 else f"{line} ({count} times)" for line, count in lines.items()]
     mended = int((stays & np.logical_or.reduce(list(changes.values()))).sum())
     notes.append(f"Mended {counted(mended, 'object')}, and dropped {(~stays).sum():,}.")
     notes += _left_undone(faults, stays)

@@ -79,3 +79,32 @@ def test_refusals():
     assert "no scores" in refusal(boxscore.convert, "gt.json", "out.json", min_score=0.5)
     message = refusal(boxscore.convert, "dt.json", "out", like="gt.json", copy_images=True)
     assert_mentions(message, "results list", "--min-score")
+
+
+@pytest.mark.parametrize("min_score", [50, float("nan")])
+def test_a_threshold_off_the_scale_of_the_scores_is_refused(min_score):
+    make({"dt.json": coco(BOX | {"score": 0.9})})
+    message = refusal(boxscore.convert, "dt.json", "out", "yolo", min_score=min_score)
+    assert_mentions(message, "keep nothing", "0.9")
+
+
+@pytest.mark.parametrize("tool", ["cvat", "labelme", "label-studio"])
+def test_a_tools_pre_labels_need_no_truth(tool):
+    make({"dt.json": coco(BOX | {"score": 0.9}, BOX | {"score": 0.1})})
+    boxscore.convert("dt.json", "pre-labels", tool)
+    boxscore.convert("pre-labels", "out", "yolo", min_score=0.5)
+    assert Path("out/labels/1.txt").read_text() == "0 0.2 0.2 0.2 0.2\n"
+
+
+@pytest.mark.parametrize(("track_id", "options"), [(1, {"min_score": 0.5}), (2, {})])
+def test_tracked_predictions_keep_their_ids(track_id, options):
+    make({"dt/a.txt": f"0 0.2 0.2 0.2 0.2 0.9 {track_id}\n"})
+    boxscore.convert("dt", "out.json", sizes="100x100", **options)
+    [record] = load("out.json")["annotations"]
+    assert (record["bbox"], record["track_id"]) == (BOX["bbox"], track_id)
+
+
+def test_rows_with_scores_beside_pictures_are_no_training_set():
+    make({"dt.json": coco(BOX | {"score": 0.9}), "1.jpg": picture(SIZE, SIZE)})
+    notes = boxscore.convert("dt.json", "out", "yolo", copy_images=True).notes
+    assert_mentions(" ".join(notes), "no trainer reads", "min_score")

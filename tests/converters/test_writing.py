@@ -312,3 +312,28 @@ def test_roboflows_layout_says_what_a_trainer_would_miss():
     notes = boxscore.convert(HARBOUR / "coco.json", "out", "coco-roboflow").notes
     assert Path("out/train/_annotations.coco.json").exists()
     assert_mentions(" ".join(notes), "'valid'", "val_fraction", "copy_images")
+
+
+@pytest.mark.parametrize(
+    ("format", "words"),
+    [
+        ("yolo-obb", ["left out 2 crowd boxes", "upright box of 2 objects"]),
+        ("yolo-seg", ["polygon of 2 objects"]),
+        ("dota", ["wrote 2 boxes as difficult", "upright box of 4 objects"]),
+        ("voc", ["wrote 2 boxes as difficult"]),
+    ],
+)
+def test_a_writers_notes_count_all_the_splits(format, words):
+    split = boxscore.read(document([(1, 1, (0, 0, 9, 9), {"iscrowd": 1}), (1, 1, (5, 5, 9, 9))]))
+    assert_mentions(" ".join(boxscore.write({"train": split, "val": split}, "out", format)), *words)
+
+
+def test_convert_returns_what_it_wrote():
+    make({"a.json": document([(1, 1, (0, 0, 9, 9), {"iscrowd": 1}), (1, 1, (5, 5, 9, 9))])})
+    [written] = boxscore.convert("a.json", "out", "yolo").splits.values()
+    assert written.boxes.xywh.tolist() == [[5, 5, 9, 9]]
+
+
+def test_json_is_not_written_under_the_name_of_xml():
+    dataset = boxscore.read(document([(1, 1, (0, 0, 9, 9))]))
+    assert_mentions(refusal(boxscore.write, dataset, "out.xml"), "--to cvat")

@@ -28,7 +28,7 @@ def write(splits: Mapping[str, Dataset], destination: Destination) -> list[str]:
     if missing := [name for name in ("train", "valid") if name not in folders.values()]:
         notes.append(
             f"Trainers also look for {examples(missing)}. {spell('val_fraction', 0.2)} makes both "
-            "splits in convert."
+            "splits."
         )
     if not destination.options.copy_images:
         notes.append(

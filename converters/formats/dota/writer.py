@@ -1,5 +1,6 @@
 """Write DOTA's labelTxt/ for each split, or for detections its task 1 results."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -7,6 +8,8 @@ from boxscore.converters.formats.corners import corners_to_write
 from boxscore.converters.formats.destination import (
     Destination,
     copy_pictures,
+    notes_on_objects,
+    notes_on_regions,
     rows_by_image,
     safe_names,
     safe_part,
@@ -14,14 +17,14 @@ from boxscore.converters.formats.destination import (
 from boxscore.converters.formats.dota.reader import HEADER_KEYS
 from boxscore.converters.io.output import Folder
 from boxscore.core.dataset import Dataset
-from boxscore.core.errors import InputError, counted, examples
+from boxscore.core.errors import InputError, examples
 from boxscore.core.names.files import without_picture_suffix
 from boxscore.core.spelling import spell
 from boxscore.core.transforms.units import set_inclusive
 
 
 def write(splits: Mapping[str, Dataset], destination: Destination) -> list[str]:
-    notes = []
+    notes, counts = notes_on_regions(splits, "DOTA"), Counter[str]()
     with destination.folder() as folder:
         for split, dataset in splits.items():
             dataset, under = set_inclusive(dataset, False), f"{safe_part(split)}/" if split else ""
@@ -30,14 +33,15 @@ def write(splits: Mapping[str, Dataset], destination: Destination) -> list[str]:
             corners, upright = corners_to_write(dataset.boxes)
             rows = corners.reshape(-1, 8).tolist()
             cells = [" ".join(f"{number:.15g}" for number in row) for row in rows]
-            notes += renamed + upright
+            notes += renamed
+            counts += upright
             if dataset.boxes.scored:
                 _write_results(dataset, cells, folder, under)
             else:
-                notes += _write_labels(dataset, cells, folder, under)
+                _write_labels(dataset, cells, folder, under)
             if destination.options.copy_images:
                 copy_pictures(dataset, safe_names(dataset), folder, f"{under}images")
-    return notes + folder.notes
+    return notes + notes_on_objects(counts) + folder.notes
 
 
 def _with_one_word_classes(dataset: Dataset) -> tuple[Dataset, list[str]]:
@@ -54,7 +58,7 @@ def _with_one_word_classes(dataset: Dataset) -> tuple[Dataset, list[str]]:
     return replace(dataset, classes=replace(dataset.classes, names=new)), notes
 
 
-def _write_labels(dataset: Dataset, cells: list[str], folder: Folder, under: str) -> list[str]:
+def _write_labels(dataset: Dataset, cells: list[str], folder: Folder, under: str) -> None:
     boxes, classes, attributes = dataset.boxes, dataset.classes.names, dataset.images.attributes
     flags = boxes.flagged("difficult", "crowd", "ignore").tolist()
     lines = [
@@ -67,9 +71,6 @@ def _write_labels(dataset: Dataset, cells: list[str], folder: Folder, under: str
         header = [f"{key}:{' '.join(str(v).split())}\n" for key, v in values if v is not None]
         text = "".join(header + rows)
         folder.write(f"{under}labelTxt/{without_picture_suffix(name)}.txt", text.encode())
-    if regions := int(boxes.flagged("crowd", "ignore").sum()):
-        return [f"DOTA has no ignore regions: wrote {counted(regions, 'box')} as difficult."]
-    return []
 
 
 def _write_results(dataset: Dataset, cells: list[str], folder: Folder, under: str) -> None:

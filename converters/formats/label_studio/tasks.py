@@ -10,7 +10,7 @@ from boxscore.converters.formats.coco.records import NOT_DECODED
 from boxscore.converters.formats.labelled_images import quick_json
 from boxscore.converters.io.decoding import parse_json
 from boxscore.converters.io.source import Source
-from boxscore.converters.options import SourceOptions
+from boxscore.converters.options import ReadOptions
 from boxscore.core.errors import InputError
 
 RECORD = "boxscore"  # the key in a task's `meta` under which the writer leaves names and sizes
@@ -75,7 +75,7 @@ def records_in(text: str, path: str) -> Iterator[Any]:
     yield from map(tuple, minimal.values())
 
 
-def task_of(record: Any, where: str, options: SourceOptions) -> Task:
+def task_of(record: Any, where: str, options: ReadOptions) -> Task:
     is_minimal = isinstance(record, tuple)
     if is_minimal:
         data = {k: v for k, v in record[0].items() if k not in _BOOKKEEPING and not _regions(v)}
@@ -110,11 +110,9 @@ def _minimal_results(record: dict[str, Any]) -> list[dict[str, Any]]:
     return results
 
 
-def _results(
-    task: dict[str, Any], where: str, options: SourceOptions
-) -> list[dict[str, Any]] | None:
+def _results(task: dict[str, Any], where: str, options: ReadOptions) -> list[dict[str, Any]] | None:
     key = next((key for key in _ANSWERS if key in task), "annotations")
-    if options.role == "detections" or key == "predictions":
+    if options.expects_scores or key == "predictions":
         answers = task.get("predictions") or [{"result": []}]
     else:
         answers = [

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from boxscore.converters.formats.destination import (
     Destination,
     copy_pictures,
+    notes_on_regions,
     rows_by_image,
     safe_names,
     safe_part,
@@ -19,7 +20,7 @@ from boxscore.converters.formats.labelled_attributes import (
 from boxscore.converters.io.output import Folder
 from boxscore.converters.io.xml import escaped
 from boxscore.core.dataset import Dataset
-from boxscore.core.errors import InputError, counted, examples
+from boxscore.core.errors import InputError, examples
 from boxscore.core.names.files import without_picture_suffix
 from boxscore.core.shapes.boxes import from_xywh
 from boxscore.core.spelling import spell
@@ -53,7 +54,6 @@ _FILE = """\
 
 
 def write(splits: Mapping[str, Dataset], destination: Destination) -> list[str]:
-    notes = []
     written: dict[str, bytes] = {}
     with destination.folder() as folder:
         for split, dataset in splits.items():
@@ -61,10 +61,10 @@ def write(splits: Mapping[str, Dataset], destination: Destination) -> list[str]:
             if dataset.boxes.scored:
                 _write_results(dataset, safe_part(split or "test"), folder)
             else:
-                notes += _write_truth(dataset, split, folder, written)
+                _write_truth(dataset, split, folder, written)
             if destination.options.copy_images:
                 copy_pictures(dataset, safe_names(dataset), folder, "JPEGImages")
-    return notes + folder.notes
+    return notes_on_regions(splits, "VOC") + folder.notes
 
 
 def _plain_number(value: float) -> int | float:
@@ -90,9 +90,7 @@ def _tags(values: Values, indent: str) -> str:
     return "".join(f"{indent}{line}\n" for line in lines)
 
 
-def _write_truth(
-    dataset: Dataset, split: str, folder: Folder, written: dict[str, bytes]
-) -> list[str]:
+def _write_truth(dataset: Dataset, split: str, folder: Folder, written: dict[str, bytes]) -> None:
     require_sizes(dataset, ~dataset.images.sized, "VOC", can_waive=True)
     boxes, names = dataset.boxes, safe_names(dataset)
     classes = list(map(escaped, dataset.classes.distinct_names()))
@@ -131,10 +129,6 @@ def _write_truth(
             )
     listing = "".join(f"{stem}\n" for stem in stems).encode()
     folder.write(f"ImageSets/Main/{safe_part(split or 'default')}.txt", listing)
-
-    if regions := int(boxes.flagged("crowd", "ignore").sum()):
-        return [f"VOC has no ignore regions: wrote {counted(regions, 'box')} as difficult."]
-    return []
 
 
 def _write_results(dataset: Dataset, split: str, folder: Folder) -> None:

@@ -5,8 +5,8 @@ import numpy as np
 from boxscore.converters.formats.yolo import polygons, poses
 from boxscore.converters.formats.yolo.rows import Rows, Spans
 from boxscore.converters.formats.yolo.scores import scores_of, without_track_ids
-from boxscore.converters.options import SourceOptions
-from boxscore.core.arrays import Floats
+from boxscore.converters.options import ReadOptions
+from boxscore.core.arrays import Array, Bools, Floats
 from boxscore.core.errors import Locate, collecting, refuse_rows
 from boxscore.core.objects import Boxes
 
@@ -15,25 +15,32 @@ def interpret(
     given: Rows,
     kpt_shape: poses.KptShape | None,
     locate: Locate,
-    options: SourceOptions,
+    options: ReadOptions,
     unused: set[str],
 ) -> tuple[Floats, Boxes]:
     """Each row's class number, and its object with the box as `cxcywh`. Bad rows are noted."""
-    if options.role == "detections" and not kpt_shape:
+    if options.expects_scores and not kpt_shape:
         given = polygons.with_specks_as_polygons(given)
     rows = _long_enough(given, locate)
     kpt_shape = poses.kpt_shape_of(rows, kpt_shape, locate, options)
     pose_length = kpt_shape and 5 + kpt_shape[0] * kpt_shape[1]
-    if options.role == "detections":
+    tails = rows.tails
+    # No fraction is as large as 2, so such a number shows tracking in a source of either kind.
+    if options.expects_scores or (
+        options.role == "source" and not options.box and tails.max(initial=0) >= 2
+    ):
         rows = without_track_ids(rows, pose_length)
+    is_tracked = rows.lengths < given.lengths
 
     is_pose, has_tail = np.zeros(len(rows.lengths), bool), rows.lengths % 2 == 0
     if pose_length:
         is_pose = poses.pose_rows(rows, pose_length, locate)
         has_tail = np.where(is_pose, rows.lengths > pose_length, has_tail)
     scores = scores_of(rows, has_tail, locate, options)
-    if (rows.lengths < given.lengths).any() or (scores is None and has_tail.any()):
-        unused.add("track id")
+    if scores is None and (tails[has_tail] > 1).any():
+        is_tracked = has_tail
+    elif scores is None and has_tail.any():
+        unused.add("score or track id")
 
     boxes, bare = rows.table(1, 4), rows.shortened(has_tail)
     keypoints = outlines = None
@@ -48,10 +55,18 @@ def interpret(
         image,
         boxes,
         {} if scores is None else {"score": scores},
+        {"track_id": _track_ids(tails, is_tracked)} if is_tracked.any() else {},
         polygons=None if options.format == "yolo-obb" else outlines,
         rotated=polygons.rotated_of(bare, is_polygon, locate, options),
         keypoints=keypoints,
     )
+
+
+def _track_ids(tails: Floats, is_tracked: Bools) -> Array:
+    """(N,), with None for a row that has none."""
+    ids = np.full(len(tails), None)
+    ids[is_tracked] = list(map(int, tails[is_tracked].tolist()))
+    return ids
 
 
 def _long_enough(rows: Rows, locate: Locate) -> Spans:

@@ -12,6 +12,7 @@ import yaml
 from boxscore.converters.formats.destination import (
     Destination,
     copy_pictures,
+    notes_on_objects,
     safe_names,
     safe_part,
 )
@@ -39,6 +40,7 @@ def write(
     task_settings: Mapping[str, object] | None = None,
 ) -> list[str]:
     notes: list[str] = []
+    counts = Counter[str]()
     sizes: dict[str, list[float]] = {}
     settings: dict[str, object] = {}
     with destination.folder() as folder:
@@ -46,7 +48,9 @@ def write(
             dataset = _as_trainers_see_it(dataset, notes)
             under = f"{safe_part(split)}/" if split else ""
             names = [under + name for name in safe_names(dataset)]
-            notes += _write_labels(dataset, names, folder, cells_of)
+            counts += _write_labels(dataset, names, folder, cells_of)
+            if dataset.inclusive:
+                notes.append("YOLO cannot record that boxes hold VOC's extra pixel.")
             if destination.options.copy_images:
                 copy_pictures(dataset, names, folder, "images")
             known = zip(names, dataset.images.sizes.tolist(), strict=True)
@@ -61,7 +65,7 @@ def write(
         text = yaml.safe_dump(settings, allow_unicode=True, sort_keys=False)
         if WHOLE in splits and not splits[WHOLE].boxes.scored:
             text = f"# {_NO_SPLITS}\n{text}"
-            notes.append(f"{_NO_SPLITS} {spell('val_fraction', 0.2)} holds some out in convert.")
+            notes.append(f"{_NO_SPLITS} {spell('val_fraction', 0.2)} holds some out.")
         folder.write("data.yaml", text.encode())
         if sizes:
             # Fractions need sizes to become pixels again, also where the pictures are not at hand.
@@ -69,12 +73,24 @@ def write(
             folder.write(
                 SIZE_TABLE, csv_bytes({"file_name": list(sizes), "width": width, "height": height})
             )
-    if not destination.options.copy_images:
-        notes.append(
-            f"To train, put the pictures in {os.path.join(destination.path, 'images')}, or pass "
-            f"{spell('copy_images', True)} or {spell('link_images', True)}."
-        )
-    return notes + folder.notes
+    return (
+        notes + notes_on_objects(counts) + _notes_on_training(dataset, destination) + folder.notes
+    )
+
+
+def _notes_on_training(dataset: Dataset, destination: Destination) -> list[str]:
+    has_pictures = destination.options.copy_images
+    if dataset.boxes.scored and has_pictures:
+        return [
+            f"The rows end in scores, which no trainer reads. {spell('min_score', 0.5)} writes "
+            "the detections that reach it as plain labels."
+        ]
+    if dataset.boxes.scored or has_pictures:
+        return []
+    return [
+        f"To train, put the pictures in {os.path.join(destination.path, 'images')}, or pass "
+        f"{spell('copy_images', True)} or {spell('link_images', True)}."
+    ]
 
 
 def _as_trainers_see_it(dataset: Dataset, notes: list[str]) -> Dataset:
@@ -100,15 +116,9 @@ def _as_trainers_see_it(dataset: Dataset, notes: list[str]) -> Dataset:
 
 def _write_labels(
     dataset: Dataset, names: list[str], folder: Folder, cells_of: CellsOf
-) -> list[str]:
-    notes = []
-    crowd = dataset.boxes.flagged("crowd")
-    if crowd.any():
-        notes.append(f"YOLO has no ignore regions: left out {counted(crowd.sum(), 'crowd box')}.")
-    if dataset.inclusive:
-        notes.append("YOLO cannot record that boxes hold VOC's extra pixel.")
-    rows = np.flatnonzero(~crowd)
-    rows = rows[np.argsort(dataset.boxes.image[rows], kind="stable")]
+) -> Counter[str]:
+    """Returns how many objects each note is true of."""
+    rows = np.argsort(dataset.boxes.image, kind="stable")
     firsts = np.searchsorted(dataset.boxes.image[rows], np.arange(len(names) + 1))
     if not dataset.relative:
         require_sizes(dataset, np.diff(firsts) > 0, "YOLO")
@@ -122,8 +132,7 @@ def _write_labels(
         return ["".join(lines[start:end]).encode() for start, end in spans], counts
 
     files = [f"labels/{without_picture_suffix(name)}.txt" for name in names]
-    counts = sum(folder.write_batches(files, contents), Counter[str]())
-    return notes + [note.format(counted(count, "object")) for note, count in counts.items()]
+    return sum(folder.write_batches(files, contents), Counter[str]())
 
 
 def _lines(dataset: Dataset, cells_of: CellsOf) -> tuple[list[str], Counter[str]]:
@@ -134,7 +143,7 @@ def _lines(dataset: Dataset, cells_of: CellsOf) -> tuple[list[str], Counter[str]
     units = np.ones((len(boxes), 2)) if dataset.relative else dataset.images.sizes[boxes.image]
     cells = cells_of(dataset, units)
     if not boxes.scored:
-        note = f"Trainers may reject {{}} outside the image; {spell('fix', True)} clips in convert."
+        note = f"Trainers may reject {{}} outside the image. {spell('fix', True)} clips them."
         cells.notes[note] = int(cells.is_outside.sum())
     ends = [f" {score}\n" for score in boxes.score.tolist()] if boxes.scored else "\n" * len(boxes)
     rows = zip(boxes.label.tolist(), cells.texts(), ends, strict=True)
