@@ -64,6 +64,8 @@ class LabelFiles(Labels):
         self.name = as_named(self.source.path)
         self._options = replace(options, split=None)
         self._datasets = {}
+        # An archive of pictures stays unpacked from one split to the next.
+        self._pictures = Source(options.images) if options.images else None
 
     @property
     def split_names(self) -> list[str]:

@@ -13,6 +13,7 @@ from boxscore.converters.reading import Readable
 from boxscore.converters.resolve.images import resolve_images
 from boxscore.core.dataset import Dataset
 from boxscore.core.options import Keywords
+from boxscore.core.runtime.scratch import finish_files
 
 
 def read(source: Readable, format: StrPath | None = None, **options: Any) -> Dataset:
@@ -38,7 +39,9 @@ def read(source: Readable, format: StrPath | None = None, **options: Any) -> Dat
     keywords = Keywords({"format": format, **options})
     reading = ReadOptions.of(keywords)
     keywords.refuse_unclaimed()
-    return open_labels(source, reading).read(reading.split)
+    dataset = open_labels(source, reading).read(reading.split)
+    finish_files(dataset.images.pictures or ())
+    return dataset
 
 
 def open_labels(source: Readable, options: ReadOptions) -> Labels:

@@ -12,7 +12,7 @@ from boxscore.converters.resolve.sizes import picture_size
 from boxscore.core.arrays import Array, Floats, objects
 from boxscore.core.errors import InputError
 from boxscore.core.names.files import clean_path, is_picture, suffix_of
-from boxscore.core.runtime.scratch import Scratch
+from boxscore.core.runtime.scratch import Scratch, held
 
 
 def is_embedded(cell: Any) -> bool:
@@ -42,20 +42,18 @@ class EmbeddedPictures:
             is_there = is_picture(path) and os.path.isfile(path)
             self._contents.append(f"{_digest(os.fsencode(path))}.{suffix_of(path)}")
             self._sizes.append(picture_size(path) if is_there else (np.nan, np.nan))
-            self.paths.append(path if is_there else None)
+            self.paths.append(held(path) if is_there else None)
 
     def _add_bytes(self, data: bytes, suffix: str) -> None:
         if self._scratch is None:
             self._scratch = Scratch(self._source, "pictures")
             os.mkdir(self._scratch.path)
-            if self._are_wanted:
-                self._scratch.keep()
         self._contents.append(f"{_digest(data)}.{suffix}")
         path = os.path.join(self._scratch.path, self._contents[-1])
         with open(path, "wb") as file:
             file.write(data)
         self._sizes.append(picture_size(path))
-        self.paths.append(path if self._are_wanted else None)
+        self.paths.append(held(path) if self._are_wanted else None)
         if not self._are_wanted:
             os.remove(path)
 

@@ -8,6 +8,7 @@ from boxscore.converters.resolve.box_format import refuse_misfits
 from boxscore.converters.resolve.pictures import with_pictures
 from boxscore.converters.resolve.sizes import fill_sizes, measure_pictures
 from boxscore.core.dataset import Dataset
+from boxscore.core.runtime.scratch import finish_files
 from boxscore.core.shapes.boxes import CORNER_ORDERS
 from boxscore.core.transforms.units import set_inclusive, with_areas
 
@@ -18,6 +19,8 @@ def resolve_images(dataset: Dataset, source: Source | None, options: ReadOptions
         dataset = _with_sizes(dataset, source, options).in_pixels()
         refuse_misfits(dataset, options)
         dataset = with_areas(dataset)
+        if options.purpose.pictures:
+            finish_files(dataset.images.pictures or ())
     if options.voc_pixels == "inclusive" and dataset.provenance.box_format.order in CORNER_ORDERS:
         dataset = dataset if dataset.relative else set_inclusive(dataset, True)
     return dataset.ordered()

@@ -13,6 +13,7 @@ from boxscore.core.errors import InputError, counted, examples
 from boxscore.core.names.files import below_shared_folder, is_picture, without_picture_suffix
 from boxscore.core.names.images import match_names
 from boxscore.core.names.splits import split_in
+from boxscore.core.runtime.scratch import finish_files, held
 from boxscore.core.spelling import spell
 
 PICTURE_FOLDERS = ("JPEGImages", "images", "image_2", "imgs", "img")
@@ -44,11 +45,12 @@ def with_pictures(dataset: Dataset, source: Source, options: ImageOptions) -> Da
 
 
 def with_nearby_pictures(dataset: Dataset) -> Dataset:
-    """For a data set whose reading had no need of its pictures."""
-    if dataset.images.pictures or not os.path.exists(dataset.source):
-        return dataset
-    split = next(iter(dataset.images.splits), None)
-    return with_pictures(dataset, Source(dataset.source), ReadOptions(split=split))
+    """For a data set whose reading had no need of its pictures, or only of their sizes."""
+    if not dataset.images.pictures and os.path.exists(dataset.source):
+        split = next(iter(dataset.images.splits), None)
+        dataset = with_pictures(dataset, Source(dataset.source), ReadOptions(split=split))
+    finish_files(dataset.images.pictures or ())
+    return dataset
 
 
 def pictures_for(source: Source, options: ImageOptions) -> Source | None:
@@ -68,11 +70,13 @@ def pictures_for(source: Source, options: ImageOptions) -> Source | None:
     return given
 
 
+def is_in_mask_folder(name: str) -> bool:
+    return "/" in name and _IN_MASK_FOLDER.search(name) is not None
+
+
 def photos_in(folder: Source) -> list[str]:
     """Where there is a folder such as JPEGImages, the masks and plots beside it do not count."""
-    photos = [
-        name for name in folder.pictures if "/" not in name or not _IN_MASK_FOLDER.search(name)
-    ]
+    photos = [name for name in folder.pictures if not is_in_mask_folder(name)]
     return list(filter(_IN_PICTURE_FOLDER.search, photos)) or photos
 
 
@@ -82,13 +86,13 @@ def _attach(dataset: Dataset, folder: Source, options: ImageOptions) -> Dataset:
     images = replace(
         images,
         names=list(map(with_suffix_of, images.names, matched)),
-        pictures=[picture and folder.path_of(picture) for picture in matched],
+        pictures=[picture and held(folder.path_of(picture)) for picture in matched],
     )
     dataset = replace(dataset, images=images)
     unused = sorted(set(photos) - set(matched))
     if options.backgrounds:
         shown = below_shared_folder([*unused, *filter(None, matched)])[: len(unused)]
-        return _with_backgrounds(dataset, shown, [folder.path_of(name) for name in unused])
+        return _with_backgrounds(dataset, shown, [held(folder.path_of(name)) for name in unused])
     if unused and not options.split and not dataset.boxes.scored:
         return dataset.noting(
             f"Left out {counted(len(unused), 'picture')} in {folder.path} that the labels do not "
@@ -118,7 +122,7 @@ def _with_backgrounds(
 def _by_own_path(dataset: Dataset, folder: str) -> Dataset:
     """Attach the pictures whose names are paths that work from `folder`."""
     paths = [os.path.join(folder, name) for name in dataset.images.names]
-    pictures = [path if is_picture(path) and os.path.isfile(path) else None for path in paths]
+    pictures = [held(path) if is_picture(path) and os.path.isfile(path) else None for path in paths]
     if not any(pictures):
         return dataset
     return replace(dataset, images=replace(dataset.images, pictures=pictures))

@@ -1,10 +1,23 @@
 """Temporary folders that stand in for a user's file, such as an archive that was unpacked."""
 
 import os
+import sys
 import weakref
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import TYPE_CHECKING, Self
+
+if TYPE_CHECKING:
+    from subprocess import Popen
 
 _in_use: "weakref.WeakValueDictionary[str, Scratch]" = weakref.WeakValueDictionary()
-_kept: set["Scratch"] = set()
+
+# Its input ends when the process that writes to it does, however that comes about.
+_CLEANER = """
+import shutil, sys
+for folder in sys.stdin.buffer.read().split(bytes(1))[:-1]:
+    shutil.rmtree(folder, ignore_errors=True)
+"""
 
 
 class Scratch:
@@ -13,19 +26,29 @@ class Scratch:
     Attributes:
         path: Where to put the file or folder. It does not exist yet.
         origin: What messages call `path`.
+        finish: Writes the rest of any of the given files of which there is only the start.
     """
 
     def __init__(self, origin: str, name: str) -> None:
         import tempfile
 
+        cleaner = _cleaner(os.getpid()).stdin
+        assert cleaner
         self.root = tempfile.mkdtemp(prefix="boxscore-")
-        self.path, self.origin = os.path.join(self.root, name), origin
         self.remove = weakref.finalize(self, _remove, self.root, os.getpid())
+        cleaner.write(os.fsencode(self.root) + b"\0")
+        self.path, self.origin = os.path.join(self.root, name), origin
+        self.finish: Callable[[list[str]], None] = lambda paths: None
         _in_use[self.root] = self
 
-    def keep(self) -> None:
-        """Until the process ends: a data set refers to its pictures by their paths alone."""
-        _kept.add(self)
+
+@cache
+def _cleaner(owner: int) -> "Popen[bytes]":
+    """A process that outlives `owner`: one that is killed cannot remove its own folders."""
+    from subprocess import DEVNULL, PIPE, Popen
+
+    command = [sys.executable, "-I", "-S", "-c", _CLEANER]
+    return Popen(command, 0, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)
 
 
 def _remove(root: str, owner: int) -> None:
@@ -35,9 +58,40 @@ def _remove(root: str, owner: int) -> None:
         shutil.rmtree(root, ignore_errors=True)
 
 
+class _HeldPath(str):
+    """A path that keeps its temporary folder in being."""
+
+    scratch: Scratch | None
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[type[str], tuple[str]]:
+        return str, (as_named(str(self)),)
+
+
+def held(path: str) -> str:
+    """The path. If it lies in a temporary folder, that lasts as long as the result does."""
+    if (scratch := scratch_holding(path)) is None:
+        return path
+    holder = _HeldPath(path)
+    holder.scratch = scratch
+    return holder
+
+
 def scratch_holding(path: str) -> Scratch | None:
     """The temporary folder in which a path lies, if it does."""
+    if not _in_use:
+        return None
     return next((s for s in list(_in_use.values()) if path.startswith(s.root + os.sep)), None)
+
+
+def finish_files(paths: Iterable[str | None]) -> None:
+    """Call this before reading more of some pictures than their sizes."""
+    if _in_use:
+        wanted = list(filter(None, paths))
+        for scratch in list(_in_use.values()):
+            scratch.finish(wanted)
 
 
 def as_named(text: str) -> str:

@@ -1,20 +1,25 @@
 """An archive reads as its content does, within limits, and leaves nothing behind."""
 
+import gc
 import gzip
 import io
 import os
+import pickle
 import shutil
+import signal
 import stat
 import subprocess
 import sys
 import tarfile
 import tempfile
+import time
 import zipfile
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import ExifTags, Image
 
 import boxscore
 from boxscore.core import limits
@@ -151,6 +156,59 @@ def test_names_in_another_encoding_need_it_stated():
 
 def test_labels_without_pictures_are_cleared_away_at_once(temporary):
     boxscore.evaluate(zipped(harbour("voc")), gzipped(FOUND.read_bytes(), "found.json.gz"))
+    assert os.listdir(temporary) == []
+
+
+def test_pictures_last_as_long_as_something_refers_to_them(temporary):
+    part = boxscore.read(zipped(harbour("voc", "images"))).take_images([0])
+    path = part.images.pictures[0]
+    assert Path(path).read_bytes() == (HARBOUR / "images" / part.images.names[0]).read_bytes()
+    assert str(temporary).encode() not in pickle.dumps(part.images)
+    del part, path
+    gc.collect()
+    assert os.listdir(temporary) == []
+
+
+def noise(suffix, orientation):
+    exif, file = Image.Exif(), io.BytesIO()
+    exif[ExifTags.Base.Orientation], exif[ExifTags.Base.ImageDescription] = orientation, "a" * 9000
+    Image.effect_noise((600, 400), 99).save(file, suffix, exif=exif)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("suffix", ["jpeg", "png"])
+@pytest.mark.parametrize("apart", [False, True])
+def test_a_picture_is_unpacked_whole_only_once_its_pixels_are_needed(suffix, apart, temporary):
+    labels = {"labels/a.txt": "0 0.5 0.5 0.5 0.5", "classes.txt": "boat"}
+    pictures = {f"images/a.{suffix}": (content := noise(suffix, orientation=6))}
+    options = {"images": zipped(pictures, "pictures.zip")} if apart else {}
+    truth = boxscore.Evaluator(truth=zipped(labels | ({} if apart else pictures)), **options).truth
+    assert truth.images.sizes.tolist() == [[400, 600]]
+    assert sum(path.stat().st_size for path in temporary.rglob("*.*")) < len(content) / 4
+    boxscore.write(truth, "out", "voc", copy_images=True)
+    assert Path(f"out/JPEGImages/a.{suffix}").read_bytes() == content
+
+
+def test_pictures_are_not_taken_from_an_archive_that_has_changed():
+    truth = boxscore.Evaluator(truth=zipped(harbour("voc", "images"))).truth
+    zipped(harbour("voc"))
+    assert "has changed" in refusal(boxscore.write, truth, "out", "voc", copy_images=True)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no signals to send")
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_a_program_that_is_killed_leaves_nothing_behind(name, temporary):
+    zipped(harbour("voc", "images"))
+    settings = os.environ | {"TMPDIR": str(temporary), "PYTHONPATH": str(ROOT)}
+    program = "import boxscore; data = boxscore.read('export.zip'); print(flush=True); input()"
+    line, pipe = [sys.executable, "-c", program], subprocess.PIPE
+    with subprocess.Popen(line, env=settings, stdin=pipe, stdout=pipe, stderr=pipe) as process:
+        process.stdout.readline()
+        assert os.listdir(temporary)
+        process.send_signal(getattr(signal, name))
+    give_up = time.monotonic() + 60
+    while os.listdir(temporary) and time.monotonic() < give_up:
+        time.sleep(0.01)
     assert os.listdir(temporary) == []
 
 

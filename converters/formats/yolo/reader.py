@@ -53,6 +53,7 @@ from boxscore.core.errors import (
     refuse_rows,
 )
 from boxscore.core.names.files import below_shared_folder, shared_folder
+from boxscore.core.runtime.scratch import held
 from boxscore.core.shapes.boxes import from_xywh, to_xywh
 from boxscore.core.spelling import spell
 
@@ -222,7 +223,7 @@ def _images(entries: list[Entry], splits: dict[str, list[Entry]]) -> Images:
     paths = [entry.path for entry in entries]
     images = Images.unsized(below_shared_folder(paths))
     if entries and entries[0].has_picture:
-        images = replace(images, pictures=list(paths))
+        images = replace(images, pictures=[path and held(path) for path in paths])
     members = {name: {entry.path for entry in group} for name, group in splits.items()}
     if len(members) > 1 and all(len(group) >= len(paths) for group in members.values()):
         return images  # an unsplit set names its one folder for both train and val
