@@ -17,7 +17,10 @@ def narrowed(matches: Matches, images: Bools, selection: Selection) -> Matches |
     whole, part = matches.selection.scene, selection.scene
     if (len(whole.truth.images), len(part.truth.images)) != (len(images), images.sum()):
         return None
-    has_truth, has_detection = images[whole.truth.boxes.image], images[whole.detected.image]
+    has_truth, has_detection = (
+        images.take(whole.truth.boxes.image),
+        images.take(whole.detected.image),
+    )
     truths, detections = np.flatnonzero(has_truth), np.flatnonzero(has_detection)
     if not (
         _are_same(whole.truth.boxes, truths, part.truth.boxes)
@@ -25,21 +28,20 @@ def narrowed(matches: Matches, images: Bools, selection: Selection) -> Matches |
         and np.array_equal(matches.selection.is_region[truths], selection.is_region)
     ):
         return None
-    positions = np.flatnonzero(images[matches.detection_image])
-    candidates = np.flatnonzero(images[matches.detection_image[matches.positions]])
+    has_position = images.take(matches.detection_image)
+    positions = np.flatnonzero(has_position)
+    candidates = np.flatnonzero(has_position.take(matches.positions))
     new_row = np.empty(len(has_detection), np.int64)
     new_row[detections] = np.arange(len(detections))
-    partners = Pairs.concatenate([p.take(has_truth[p.truth]) for p in matches._partners])
-    partners = partners._replace(
-        truth=np.searchsorted(truths, partners.truth), detection=new_row[partners.detection]
-    )
+    truth, position, overlap = matches.partners.take(has_truth.take(matches.partners.truth))
+    partners = Pairs(np.searchsorted(truths, truth), new_row[matches.rows[position]], overlap)
     return Matches(
         selection,
         matches.counted[:, truths],
         new_row[matches.rows[positions]],
         np.searchsorted(positions, matches.class_starts),
         matches.ranks[detections],
-        matches.in_bands[:, detections],
+        matches.in_bands.take(detections, axis=1),
         np.searchsorted(positions, matches.positions[candidates]),
         matches.true[candidates],
         matches.absorbed[candidates],
