@@ -33,7 +33,8 @@ _INTRODUCTION = """\
 `python scripts/reference.py` writes this page from the source.
 
 An option is also a keyword of the command's Python function: `--dt-format` is `dt_format=`, and
-`--from` is `format=`. But `--require`, and what adds output to `eval`, are methods of the result.
+`--from` is `format=`. The exceptions are `--require`, `--json`, `--table` and the options that
+add output to `eval`, which are methods of the result.
 The exit status is 0 when done, 1 if a gate, check or cross-check failed, and 2 for bad input."""
 
 _COMPLETION = """\

@@ -188,9 +188,9 @@ def diff(
         detections_a: The baseline's.
         detections_b: The candidate's.
         protocol: Its headline number is the one compared.
-        resamples: Of the images, the same for both models.
-        seed: Of those resamples.
-        score_threshold: For counting each image's mistakes.
+        resamples: How many resamples of the images, the same for both models.
+        seed: The seed of those resamples.
+        score_threshold: The score at which each image's mistakes are counted.
         **options: `evaluate`'s options on reading, joining, subsets, rules and slices, and
             `iou_type` and `sigmas`.
 

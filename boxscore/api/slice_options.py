@@ -18,7 +18,9 @@ class SliceOptions:
         "KEY",
     )
     image_attributes: Any = option(
-        None, "A table with an image column and further keys, as CSV or JSON.", "TABLE"
+        None,
+        "A table with an image column and a column for each key of --by, as CSV or JSON.",
+        "TABLE",
     )
     bins: int | Sequence[float] | None = option(
         None, "For a key of numbers: how many slices, or the edges between them.", "N|A,B"

@@ -56,7 +56,7 @@ from boxscore.evaluator.options import EngineOptions
     option("--plots", "Save the report's figures.", "DIR", type=PATH),
     option(
         "--plot-format",
-        "Of those figures.",
+        "The file type of those figures.",
         type=click.Choice(["png", "svg", "pdf"]),
         default="png",
     ),

@@ -104,7 +104,7 @@ def _flag(declared: Field[Any], role: Role) -> Callable[[str], Decorator]:
         settings["type"] = PATH
     elif number := {int, float} & {declared.type, *get_args(declared.type)}:
         [settings["type"]] = number
-    text = text if role == "source" else f"Of the {role}. {text}"
+    text = text if role == "source" else f"For the {role}. {text}"
     return option("--from format" if name == "format" else as_flag(name), text, metavar, **settings)
 
 
@@ -120,7 +120,12 @@ READING = [*flags(ImageOptions), *flags(ShapeOptions), *flags(TextOptions)]
 [OVERWRITE] = flags(OutputOptions)
 JSON = option("--json as_json", "Print one JSON object, at full precision.")
 SEED = option(
-    "--seed", "Of the random choices.", "N", type=click.IntRange(0), default=0, show_default=True
+    "--seed",
+    "The seed of the random choices.",
+    "N",
+    type=click.IntRange(0),
+    default=0,
+    show_default=True,
 )
 
 

@@ -54,10 +54,10 @@ def grouped(key: str, column: Array, bins: Bins, *, are_measures: bool = False) 
     return Groups({name: place == number[name] for name in listed})
 
 
-def _checked(bins: Bins) -> Bins:
+def _checked(given: Bins) -> Bins:
     """In Python's own types."""
-    edges = np.asarray(bins)
-    bins = edges.tolist()
+    edges = np.asarray(given)
+    bins: Bins = edges.tolist()
     if bins is None or (isinstance(bins, int) and 2 <= bins <= _MOST_GROUPS):
         return bins
     is_list = edges.ndim == 1 and edges.dtype.kind in "fiu" and 0 < len(edges) < _MOST_GROUPS
