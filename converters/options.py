@@ -24,7 +24,9 @@ PREFIXES = {
 
 @options_group
 class TextOptions:
-    encoding: str | None = option(None, "Of text that is not UTF-8, such as gbk.", "NAME")
+    encoding: str | None = option(
+        None, "The encoding of text that is not UTF-8, such as gbk.", "NAME"
+    )
     decimal: Literal[".", ","] | None = option(
         None, "The decimal mark, where numbers leave it open."
     )
@@ -67,7 +69,9 @@ class ShapeOptions:
     voc_pixels: Literal["as-written", "inclusive"] = option(
         "as-written", "With inclusive, corners give x = xmin - 1 and w = xmax - xmin + 1."
     )
-    kpt_shape: tuple[int, int] | None = option(None, "Of YOLO pose rows.", "POINTS,NUMBERS")
+    kpt_shape: tuple[int, int] | None = option(
+        None, "The keypoints in a YOLO pose row, and the numbers for each.", "POINTS,NUMBERS"
+    )
 
 
 @options_group

@@ -65,6 +65,7 @@ class Faults:
         # Where none is any good, they are an exporter's placeholders in a set of boxes.
         yield Fault("degenerate polygons", self.degenerate_polygon, self.has_outlines)
         yield Fault("empty masks", self.empty_mask, self.has_outlines)
+        yield Fault("masks whose runs do not fill their size", self.damaged_mask)
         yield Fault("masks of another size than their image", self.misfit_mask)
         if not self._boxes.scored:  # a model predicts the two apart
             yield Fault("boxes that disagree with their mask", self.loose_box, is_error=False)
@@ -119,6 +120,11 @@ class Faults:
     @property
     def empty_mask(self) -> Bools:
         return np.asarray(self._mask_extents[:, 2] == 0)
+
+    @property
+    def damaged_mask(self) -> Bools:
+        masks = self._boxes.masks
+        return masks.present & np.isnan(self._mask_extents[:, 0]) if masks else self._nowhere
 
     @property
     def has_outlines(self) -> bool:

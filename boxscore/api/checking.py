@@ -100,7 +100,7 @@ def check(
 
 
 def check_dataset(dataset: Dataset, *, decode: bool) -> CheckReport:
-    """With `decode`, pictures are read in full, which also finds those that were cut short."""
+    """With `decode`, every picture is read in full. Without, none is opened."""
     boxes, count = dataset.boxes, len(dataset.classes)
     images = np.unique(boxes.label * len(dataset.images) + boxes.image) // max(
         len(dataset.images), 1

@@ -72,10 +72,10 @@ def picture_findings(dataset: Dataset, *, decode: bool) -> Iterator[Finding]:
         return
     pictured = list(zip(images.names, images.pictures, strict=True))
     yield from _finding("error", "missing images", (name for name, path in pictured if not path))
+    if not decode:
+        return
     actual = picture_sizes(images)
-    is_whole = ~np.isnan(actual[:, 0])
-    if decode:
-        is_whole &= map_each(_decodes, images.pictures, "pictures")
+    is_whole = ~np.isnan(actual[:, 0]) & map_each(_decodes, images.pictures, "pictures")
     unreadable = (
         path for path, whole in zip(images.pictures, is_whole, strict=True) if path and not whole
     )

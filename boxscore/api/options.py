@@ -39,7 +39,7 @@ class ReshapeOptions(RenameOptions):
     drop: Collection[str | int] = option((), "Leave out these classes.", "A,B")
     fix: bool = option(False, "Clip to the image, and drop empty and duplicate objects.")
     min_score: float | None = option(
-        None, "Make labels of the detections that score this much.", "T"
+        None, "Make labels of the detections that score at least this.", "T"
     )
     val_fraction: float | None = option(None, "Split the images into train and val.", "F")
-    seed: int = option(0, "Of that split.", "N")
+    seed: int = option(0, "The seed of that split.", "N")

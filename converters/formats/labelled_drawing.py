@@ -16,7 +16,6 @@ from boxscore.converters.formats.labelled_attributes import (
     plain_attributes,
 )
 from boxscore.converters.formats.labelled_images import areas_of_shapes
-from boxscore.converters.formats.labelled_masks import window_of
 from boxscore.converters.formats.labelled_shapes import (
     AREA_RATIO,
     OWN_BOX,
@@ -33,6 +32,7 @@ from boxscore.core.names.classes import tidy
 from boxscore.core.names.files import is_picture
 from boxscore.core.shapes.boxes import extent, from_xywh
 from boxscore.core.shapes.masks import Rle
+from boxscore.core.shapes.outlines import window_of
 from boxscore.core.shapes.polygons import Polygons
 from boxscore.core.shapes.rotated import RotatedBoxes
 from boxscore.core.spelling import spell

@@ -11,8 +11,7 @@ import numpy as np
 from boxscore.converters.formats.labelled_shapes import Shape
 from boxscore.core import limits
 from boxscore.core.arrays import Array, Bools, Floats, Ints, objects
-from boxscore.core.errors import InputError
-from boxscore.core.shapes.masks import Masks, Rle, bitmap_of
+from boxscore.core.shapes.masks import Masks, Rle
 from boxscore.core.shapes.polygons import Polygons
 
 
@@ -37,21 +36,6 @@ def row_runs(window: Bools) -> Ints:
     """The reverse of `from_row_runs`."""
     flips = np.flatnonzero(np.diff(window.ravel(), prepend=False))
     return np.diff(flips, prepend=0, append=window.size)
-
-
-def window_of(rle: Rle) -> tuple[Bools, int, int]:
-    """The smallest (H, W) window that holds a mask, and its left and top."""
-    from pycocotools import mask as coco_mask
-
-    height, width = rle["size"]
-    if width * height > limits.MASK_WINDOW_PIXELS:
-        raise InputError(
-            f"A mask of {width}x{height} is beyond the limit of {limits.MASK_WINDOW_PIXELS:,} "
-            "pixels that can be unpacked. Write it as COCO."
-        )
-    bitmap = bitmap_of(rle)
-    left, top, width, height = map(int, coco_mask.toBbox(rle))
-    return bitmap[top : top + height, left : left + width].astype(bool), left, top
 
 
 def to_png(window: Bools) -> bytes:

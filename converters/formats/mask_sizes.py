@@ -2,6 +2,7 @@
 
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import refuse_rows
+from boxscore.core.faults import Faults
 from boxscore.core.transforms.units import mask_sizes
 
 
@@ -16,4 +17,9 @@ def refuse_misfit_masks(dataset: Dataset) -> None:
             dataset.source, names[boxes.image[row]], *drawn[row], *sizes[row]
         ),
         "Resize the mask to its image.",
+    )
+    refuse_rows(
+        Faults(dataset).damaged_mask,
+        lambda row: f"{dataset.source}: a mask of {names[boxes.image[row]]} is damaged.",
+        "Its runs do not fill its size. Export it again, or remove it.",
     )

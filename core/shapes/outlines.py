@@ -1,10 +1,12 @@
-"""One ring for a whole mask, as formats need it that have neither parts nor holes."""
+"""A mask as other formats need it: cropped, or as one ring with neither parts nor holes."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from boxscore.core.arrays import Floats, sums_of
+from boxscore.core import limits
+from boxscore.core.arrays import Bools, Floats, sums_of
+from boxscore.core.errors import InputError
 from boxscore.core.shapes.filling import filled
 from boxscore.core.shapes.masks import Rle, bitmap_of
 from boxscore.core.shapes.polygons import Polygons
@@ -13,17 +15,30 @@ from boxscore.core.shapes.rings import Rings
 _MOST_COMPARED = 256  # of a ring's points, in the search for a short bridge
 
 
+def window_of(rle: Rle) -> tuple[Bools, int, int]:
+    """The smallest (H, W) window that holds a mask, and its left and top."""
+    from pycocotools import mask as coco_mask
+
+    height, width = rle["size"]
+    if width * height > limits.MASK_WINDOW_PIXELS:
+        raise InputError(
+            f"A mask of {width}x{height} is beyond the limit of {limits.MASK_WINDOW_PIXELS:,} "
+            "pixels that can be unpacked. Write it as COCO."
+        )
+    bitmap = bitmap_of(rle)
+    left, top, width, height = map(int, coco_mask.toBbox(rle))
+    return bitmap[top : top + height, left : left + width].astype(bool), left, top
+
+
 def traced(rle: Rle) -> list[Floats]:
     """The (P, 2) rings round a mask's parts and holes, half-way between the pixels' centres."""
     from contourpy import contour_generator
-    from pycocotools import mask as coco_mask
 
-    left, top, width, height = map(int, coco_mask.toBbox(rle))
-    if not width * height:
+    window, left, top = window_of(rle)
+    if not window.size:
         return []
     # A border of background closes the rings that touch the window's edge.
-    window = np.pad(bitmap_of(rle)[top : top + height, left : left + width], 1)
-    lines = contour_generator(z=window, line_type="Separate").lines(0.5)
+    lines = contour_generator(z=np.pad(window, 1), line_type="Separate").lines(0.5)
     origin = np.array([left, top]) - 0.5  # the centre of the window's first pixel
     return [_corners(np.asarray(line)[:-1]) + origin for line in lines]
 

@@ -83,10 +83,10 @@ def noting_faults(dataset: Dataset) -> Dataset:
 
 def _left_undone(faults: Faults, stays: Bools) -> list[str]:
     notes = []
-    if count := int((faults.misfit_mask & stays).sum()):
+    if count := int(((faults.misfit_mask | faults.damaged_mask) & stays).sum()):
         notes.append(
-            f"Left {counted(count, 'mask')} of another size than the image, which no one repair "
-            "suits; check lists them."
+            f"Left {counted(count, 'mask')} with a wrong size or damaged runs unmended; "
+            "check lists them."
         )
     if count := int(np.isinf(faults.limits[:, 0]).sum()):
         notes.append(

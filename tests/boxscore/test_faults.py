@@ -8,7 +8,7 @@ import pytest
 
 import boxscore
 from boxscore.core.shapes.clipping import are_flat, clipped
-from tests.support.files import assert_mentions, load, make, xml
+from tests.support.files import assert_mentions, load, make, refusal, xml
 from tests.support.one_image import SIZE, block, coco
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -23,6 +23,7 @@ SOUND = {"bbox": [50, 50, 10, 10], "segmentation": block(50, 50, 10, 10)}
 DIAMOND = [-5, 30, 15, 10, 35, 30, 15, 50]
 
 # The objects, what check finds, and some keys of what is left of each after mending.
+DAMAGED = BOX | {"segmentation": {"size": [100, 100], "counts": "55"}}
 CASES = {
     "box outside": (
         [{"bbox": [90, -10, 20, 20], "area": 200}],
@@ -53,6 +54,11 @@ CASES = {
     "mask of another size": (
         [BOX | {"segmentation": block(5, 5, 10, 10, size=50)}],
         {"masks of another size than their image": "error"},
+        [BOX],
+    ),
+    "damaged mask": (
+        [DAMAGED],
+        {"masks whose runs do not fill their size": "error"},
         [BOX],
     ),
     "box that is not the mask's": (
@@ -117,6 +123,7 @@ def test_each_fault_is_found_and_mended(records, faults, left):
     assert [{key: r[key] for key in keys} for r, keys in zip(mended, left, strict=True)] == left
     assert sound.items() >= SOUND.items()
     has_no_one_repair = {
+        "masks whose runs do not fill their size",
         "masks of another size than their image",
         "boxes that disagree with their mask",
     }
@@ -207,3 +214,14 @@ def test_masks_give_the_sizes_to_clip_to():
     make({"in.json": coco(found)["annotations"]})
     boxscore.convert("in.json", "out.json", fix=True)
     assert load("out.json")[0]["bbox"] == [90, 0, 10, 9]
+
+
+@pytest.mark.parametrize("to", ["yolo-seg", "cvat", "labelme", "label-studio"])
+def test_a_damaged_mask_is_not_written_as_another_shape(to):
+    make({"in.json": coco(DAMAGED | {"area": 400}, name="yard.jpg")})
+    assert_mentions(refusal(boxscore.convert, "in.json", "out", to), "yard.jpg", "damaged")
+
+
+def test_equal_changes_are_counted():
+    make({"in.json": coco(BOX, BOX, BOX)})
+    assert "(2 times)" in " ".join(boxscore.convert("in.json", "out.json", fix=True).notes)

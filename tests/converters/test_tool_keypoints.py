@@ -153,6 +153,10 @@ class TestLabelMe:
         assert (found.get("keypoints"), found["area"]) == (None, 1600)
         assert "not grouped" in notes(path)
 
+    def test_the_word_false_hides_no_point(self):
+        path = labelme(self.box(1), self.point("nose", 1) | {"difficult": "false"})
+        assert annotations(path)[0]["keypoints"] == [30, 20, 2]
+
     def test_a_point_that_is_new_to_the_recorded_skeleton_comes_last(self):
         path = labelme(self.box(1), self.point("ear", 1), self.point("nose", 1))
         recorded = {"cat": {"keypoints": ["tail", "nose"], "skeleton": [[1, 2]]}}

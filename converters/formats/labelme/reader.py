@@ -20,6 +20,7 @@ from boxscore.converters.formats.labelled_shapes import (
     skeletons_in,
 )
 from boxscore.converters.io.decoding import read_text
+from boxscore.converters.io.rows import is_yes
 from boxscore.converters.io.source import Source
 from boxscore.converters.options import ReadOptions
 from boxscore.converters.resolve.unread import unused_keys
@@ -107,7 +108,7 @@ def _shape(record: dict[str, Any], unused: set[str]) -> Shape | str:
     score, attributes = record.get("score"), _attributes(record)
     if kind == "point":
         unused |= {f"{name} of a point" for name in unused_keys([attributes], ["difficult"])}
-        is_hidden = bool(attributes.get("difficult"))
+        is_hidden = is_yes(attributes.get("difficult"))
         return keypoint(label_of(record["label"]), flat_points(record["points"]), is_hidden, score)
     shape = _geometry(kind, record, unused)
     if isinstance(shape, Shape):
