@@ -97,7 +97,7 @@ class Evaluator:
             raise InputError("Give either a truth to the Evaluator or targets to update().")
         if not len(predictions) and not len(targets or ()):
             return
-        self._refuse_unasked_rotation(predictions)
+        self._refuse_unasked_shapes(predictions)
         batch = self._setup.batch(predictions, targets)
         if self._updates + 1 in _TRIAL_UPDATES and not (self._is_tried_out or self._has_scored[0]):
             if self._setup.reader.shape_key == "rotated_boxes":
@@ -108,14 +108,17 @@ class Evaluator:
         self._updates += 1
         self._shards[0].append(batch)
 
-    def _refuse_unasked_rotation(self, predictions: Sequence[Record]) -> None:
+    def _refuse_unasked_shapes(self, predictions: Sequence[Record]) -> None:
+        """Without an `iou_type` boxes are scored, which misleads if objects are rotated."""
         first = next(iter(predictions), None)
-        is_asked = self._engine.iou_type or self._setup.reader.shape_key
-        if not is_asked and isinstance(first, Mapping) and "rotated_boxes" in first:
-            raise InputError(
-                f"The predictions have rotated_boxes. Pass {spell('iou_type', 'rotated')}, or "
-                f"{spell('iou_type', 'bbox')} to score their boxes."
-            )
+        if self._engine.iou_type or self._setup.reader.shape_key or not isinstance(first, Mapping):
+            return
+        for iou_type, key in SHAPE_KEYS.items():
+            if key in first and (iou_type == "rotated" or "boxes" not in first):
+                raise InputError(
+                    f"The predictions have {key}. Pass {spell('iou_type', iou_type)}, or give "
+                    f"their boxes and pass {spell('iou_type', 'bbox')}."
+                )
 
     def _knows_ids(self, batch: Batch) -> bool:
         return self._setup.image_rows.keys() >= set(batch.ids)

@@ -1,6 +1,5 @@
 """How an `Evaluator` reads its batches and joins them to the truth."""
 
-import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -32,6 +31,7 @@ from boxscore.evaluator.streaming.batches import Batch, Size
 from boxscore.evaluator.streaming.datasets import detections_of, truth_of, unused_key_notes
 from boxscore.evaluator.streaming.layout import lay_out
 from boxscore.evaluator.streaming.records import Record, RecordReader
+from boxscore.evaluator.streaming.shapes import TO_RADIANS, refuse_fractions
 
 _HITS_IN_A_TRIAL = 8  # a batch is small and a run is long, so it takes more to stop one
 
@@ -52,6 +52,10 @@ class SetUp:
             what: BoxFormat.parse(side.box or box_format, is_stated=bool(side.box))
             for what, side in sides.items()
         }
+        if inputs.detections.angle or (inputs.truth.angle and truth is None):
+            raise InputError(
+                f"{spell('dt_angle')} and {spell('gt_angle')} are for files. {TO_RADIANS}"
+            )
         self.inputs, self.reader = inputs, RecordReader(box_formats, shape_key)
         self.names = {
             what: numbered_names(replace(side, names=side.names or names))
@@ -105,9 +109,13 @@ class SetUp:
         if is_trusted:
             inputs = replace(inputs, joining=replace(inputs.joining, as_is=True))
         scene = self._joined(whole, inputs, FEWEST_HITS)
-        return replace(scene, notes=(*scene.notes, *unused_key_notes(whole)))
+        notes = (*_background_notes(whole, scene), *scene.notes, *unused_key_notes(whole))
+        return replace(scene, notes=notes)
 
     def _joined(self, whole: Batch, inputs: Inputs, fewest_hits: int) -> Scene:
+        if not inputs.joining.as_is:
+            refuse_fractions(whole.targets.shapes, "targets")
+            refuse_fractions(whole.predictions.shapes, "predictions")
         names = self.names["predictions"]
         detections = detections_of(whole, self.reader.stored_format("predictions"), names)
         context = JoinContext(
@@ -123,8 +131,9 @@ class SetUp:
         box_format = self.reader.stored_format("targets")
         truth = truth_of(whole, box_format, self.names["targets"], detections.classes)
         truth = resolve_images(truth, None, inputs.truth)
-        if _is_all_background(whole):  # it scores 0 however it is read, with a note on why
-            context = replace(context, fewest_hits=sys.maxsize)
+        label = _only_label(whole)
+        if label is not None and label not in list(whole.targets.columns.get("labels", ())):
+            context = replace(context, doubts_classes=False)  # it may be the background
         joining = replace(inputs.joining, match_images="name" if detections.images.named else "id")
         return replace(inputs, joining=joining).join(
             truth, detections, replace(context, usual_classes="id")
@@ -173,11 +182,20 @@ def _read_truth(truth: Readable, options: ReadOptions) -> tuple[Dataset, dict[st
     return validation.noting(f"Scoring the {chosen!r} split of {labels.name}."), lookalikes
 
 
-def _is_all_background(batch: Batch) -> bool:
-    """Whether the predictions have one label, which no target has."""
-    predicted, wanted = (
-        side.columns.get("labels", np.arange(0)) for side in (batch.predictions, batch.targets)
-    )
-    return bool(
-        len(predicted) and (predicted == predicted[0]).all() and predicted[0] not in wanted.tolist()
-    )
+def _only_label(batch: Batch) -> Id | None:
+    """The label of the predictions, if they all have the same."""
+    labels = batch.predictions.columns.get("labels", np.arange(0))
+    return labels[:1].tolist()[0] if len(labels) and (labels == labels[0]).all() else None
+
+
+def _background_notes(batch: Batch, scene: Scene) -> list[str]:
+    """One class that is numbered wrongly looks just like a model that predicts only background."""
+    label, wanted = _only_label(batch), scene.truth.boxes.label
+    if label is None or not len(wanted) or np.isin(scene.detected.label[:1], wanted).any():
+        return []
+    return [
+        f"Every prediction has the label {label!r}, which no truth has, so none can match. Unless "
+        "that is the background, the classes are numbered differently: "
+        f"{spell('match_classes', 'id+1')} adds 1 to the predicted labels, and "
+        f"{spell('match_classes', 'id-1')} takes 1 off."
+    ]

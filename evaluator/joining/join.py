@@ -41,6 +41,7 @@ class JoinContext:
     in_training: bool = False
     usual_images: str | None = None
     usual_classes: str | None = None
+    doubts_classes: bool = True  # whether other numberings of the classes are tried
 
 
 def join(truth: Dataset, detections: Dataset, options: JoinOptions, context: JoinContext) -> Scene:
@@ -87,7 +88,7 @@ class _Join:
             self.truth, detections, places, self.declared, self.context.fewest_hits
         )
         classes = self._classes(places, diagnosis)
-        is_open = not (options.as_is or detections.classes.implied)
+        is_open = self.context.doubts_classes and not (options.as_is or detections.classes.implied)
         if is_open and len(self.truth.classes) > 1:
             self.notes += diagnosis.check(classes, self.context.names_start)
         _refuse_reordered_keypoints(self.truth, detections, classes[0].places)

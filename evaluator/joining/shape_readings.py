@@ -91,6 +91,12 @@ def of_rotated_boxes(boxes: Boxes, sizes: Floats) -> Iterator[Reading]:
         in_degrees, upright = at(sense * np.radians(angle)), at(angle * 0)
         claim = f"seem to have degrees that were read as radians{way}"
         yield Reading(claim, remedy, in_degrees, control=upright)
+    for order in ([0, 1, 3, 2], [0, 2, 1, 3]):
+        yield Reading(
+            "seem to have their corners in an order that crosses the box",
+            "List them going round it",
+            replace(boxes, rotated=RotatedBoxes(rotated.rows[:, order])),
+        )
     # Fractions may have been given as corners, or as a centre, a size and an angle.
     of_obb = RotatedBoxes.of_obb(np.hstack([unturned * np.tile(sizes, 2), angle]))
     for scaled in (RotatedBoxes(rotated.rows * sizes[:, None]), of_obb):

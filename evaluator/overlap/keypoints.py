@@ -142,12 +142,21 @@ def _points(boxes: Boxes) -> Floats:
 def _checked_counts(truth: Dataset, boxes: Boxes) -> Ints:
     points = _points(boxes)
     counts = Keypoints(points).counts
-    refuse_objects(truth, boxes, counts == 0, "has no keypoints", "Add them, or score boxes.")
+    if (unread := boxes.attributes.get("keypoints")) is not None:
+        is_misshapen = np.array([isinstance(own, list) and not _are_triples(own) for own in unread])
+        remedy = "Give a flat list of numbers: x, y and a flag or score for each point."
+        refuse_objects(truth, boxes, is_misshapen, "has keypoints in another form", remedy)
+    remedy = f"Add them, or pass {spell('iou_type', 'bbox')}."
+    refuse_objects(truth, boxes, counts == 0, "has no keypoints", remedy)
     if not np.abs([points.min(initial=0), points.max(initial=0)]).max() <= limits.MAGNITUDE:
         is_finite = (np.abs(points[:, :, :2]) <= limits.MAGNITUDE).all(axis=2)
         is_broken = np.asarray((~is_finite & ~np.isnan(points[:, :, 2])).any(axis=1))
         refuse_objects(truth, boxes, is_broken, "has a keypoint that is not finite", "Mend it.")
     return counts
+
+
+def _are_triples(values: list[object]) -> bool:
+    return len(values) % 3 == 0 and all(isinstance(value, int | float) for value in values)
 
 
 def _compare(

@@ -19,9 +19,9 @@ _OWN_OVERLAPS = {
     "rotated": "boxscore.evaluator.overlap.probiou:ProbiouOverlap",
 }
 _NOTES = {
-    "VisibleMaskOverlap": "Ultralytics draws the truth's masks at a quarter of its input's size, "
+    "segm": "Ultralytics draws the truth's masks at a quarter of its input's size, "
     "so the mAP that it prints can be several points lower.",
-    "ProbiouOverlap": "Matched by probiou, as Ultralytics does. It is more lenient than the IoU.",
+    "rotated": "Matched by probiou, as Ultralytics does. It is more lenient than the IoU.",
 }
 
 
@@ -39,7 +39,7 @@ class UltralyticsSummary(Summary):
 
     def notes(self, selection: Selection) -> list[str]:
         if isinstance(rules := selection.rules, Protocol) and rules.overlap.name != "bbox":
-            return [note for name, note in _NOTES.items() if name == type(rules.overlap).__name__]
+            return [_NOTES[rules.overlap.name]] if rules.overlap.name in _NOTES else []
         truth, detections = selection.scene.truth, selection.scene.detected
         start, size = np.hsplit(detections.xywh, 2)
         edges, slack = (1, 1e-5) if truth.relative else (truth.images.sizes[detections.image], 0.01)

@@ -56,8 +56,8 @@ def _all_finite(boxes: Boxes) -> tuple[Boxes, list[str]]:
     is_broken = ~(is_finite & is_ranked & (np.abs(numbers) <= limits.MAGNITUDE).all(axis=1))
     boxes = boxes.with_columns(score=np.where(is_ranked, score, score[is_ranked].min(initial=0)))
     return matching_nothing(boxes, is_broken), [
-        f"{counted(is_broken.sum(), 'prediction')} with a NaN or infinite number can match "
-        "nothing, and so are false positives."
+        f"Found a NaN or infinite number in {counted(is_broken.sum(), 'prediction')}. Such "
+        "predictions count as false positives."
     ]
 
 

@@ -61,7 +61,8 @@ class RecordReader:
                 {**record, "boxes": self._pixels(record, own, what, size, id_, size_of)}
                 for record, own, size, id_ in zip(records, shapes, shown, ids, strict=True)
             ]
-            sides[what] = _with_shapes(_side(boxed, what), shapes, self.shape_key, what)
+            counted = "boxes" if "boxes" in records[0] else self.shape_key
+            sides[what] = _with_shapes(_side(boxed, what, counted), shapes, self.shape_key, what)
             if targets:  # a truth that was read knows the sizes better than masks do
                 sizes = shown
         return Batch(ids, sizes, sides["predictions"], sides["targets"])
@@ -102,8 +103,8 @@ def refuse_pixels(numbers: Array, box_format: BoxFormat, what: str) -> None:
         )
 
 
-def _side(records: Sequence[Record], what: str) -> Side:
-    """All but the shapes of the "predictions" or the "targets"."""
+def _side(records: Sequence[Record], what: str, counted: str = "boxes") -> Side:
+    """All but the shapes of the "predictions" or the "targets". The boxes stand for `counted`."""
     required, keys = _REQUIRED_KEYS[what], frozenset[str]().union(*records)
     try:
         boxes = _box_tables(records, what)
@@ -121,7 +122,7 @@ def _side(records: Sequence[Record], what: str) -> Side:
                 for record, count in zip(records, counts, strict=True)
             ]
     for key, parts in arrays.items():
-        _require_counts(counts, [part.size for part in parts], key, what)
+        _require_counts(counts, [part.size for part in parts], key, what, counted)
     # Concatenating copies, so the caller is free to reuse its buffers.
     columns = {key: np.concatenate(parts, axis=None) for key, parts in arrays.items()}
     columns["boxes"] = np.concatenate(boxes)
@@ -142,9 +143,11 @@ def _box_tables(records: Sequence[Record], what: str) -> list[Array]:
     return [box.reshape(-1, 4) for box in boxes]
 
 
-def _require_counts(counts: list[int], found: list[int], key: str, what: str) -> None:
+def _require_counts(
+    counts: list[int], found: list[int], key: str, what: str, counted: str = "boxes"
+) -> None:
     if found != counts:
-        raise InputError(f"The {what} have {counts} boxes but {found} {key}.")
+        raise InputError(f"The {what} have {counts} {counted} but {found} {key}.")
 
 
 def _shapes(records: Sequence[Record], key: str, what: str) -> list[ShapeColumn | None]:

@@ -14,15 +14,21 @@ from boxscore.core.shapes.column import ShapeColumn
 from boxscore.core.shapes.keypoints import Keypoints
 from boxscore.core.shapes.masks import CompressedMasks, Masks
 from boxscore.core.shapes.rotated import FULL_TURN, RotatedBoxes
+from boxscore.core.spelling import spell
 from boxscore.evaluator.streaming.bitmaps import masks_of_bitmaps
 from boxscore.evaluator.streaming.tensors import as_array
 
+_OBJECTS_LOOKED_AT = 1000
 _FIELDS = {CompressedMasks: "masks", Keypoints: "keypoints", RotatedBoxes: "rotated"}
+TO_RADIANS = (
+    "Give rotated_boxes in radians: convert degrees with np.deg2rad, and negate angles that turn "
+    "anticlockwise on the screen."
+)
 
 
 def shapes_of(given: Any, key: str, what: str) -> ShapeColumn | None:
     """One image's value for `key`, unless it is empty. `what` is "predictions" or "targets"."""
-    if not len(given):
+    if given is None or not len(given):
         return None
     if key == "masks":
         return masks_of(given, what)
@@ -76,10 +82,20 @@ def refuse_predicted_degrees(given: Sequence[Any]) -> None:
 
 
 def _in_degrees(what: str) -> InputError:
-    return InputError(
-        f"The angles of the {what}' rotated_boxes are too large for radians. Convert degrees with "
-        "np.deg2rad, and negate them if they turn anticlockwise on the screen."
-    )
+    return InputError(f"The {what}' angles are too large for radians. {TO_RADIANS}")
+
+
+def refuse_fractions(shapes: ShapeColumn | None, what: str) -> None:
+    """Fractions spread from 0 to 1. The output of an untrained model lies round 0 instead."""
+    if not (shapes and isinstance(shapes, Keypoints | RotatedBoxes)):
+        return
+    points = shapes.rows[:_OBJECTS_LOOKED_AT, :, :2]
+    if np.abs(points).max() <= 1.5 and np.ptp(points) > 0.2 and np.quantile(points, 0.1) >= 0:
+        key = "keypoints" if isinstance(shapes, Keypoints) else "rotated_boxes"
+        raise InputError(
+            f"The {what}' {key} look like fractions of the image. Give them in pixels, whatever "
+            f"the format of the boxes; or pass {spell('as_is', True)} to score them as they are."
+        )
 
 
 def extents_of(shapes: ShapeColumn) -> Floats:

@@ -179,13 +179,25 @@ def test_names_from_0_with_a_rule_for_the_labels(rule, shift):
     assert evaluator.compute().metrics["AP"] == pytest.approx(EXPECTED)
 
 
-@pytest.mark.parametrize("names", [None, ["background", "cat"]])
+def one_class_batches(**changes):
+    """The predictions' label is 0, and the targets' is 1."""
+    predictions, targets = batches(labels=np.zeros_like, **changes)
+    return predictions, [target | {"labels": np.ones_like(target["labels"])} for target in targets]
+
+
+@pytest.mark.parametrize("names", [None, ["background", "cat"], {1: "cat"}])
 def test_a_one_class_model_that_predicts_only_background(names):
-    predictions, targets = batches(labels=np.zeros_like)
-    targets = [target | {"labels": np.ones_like(target["labels"])} for target in targets]
-    result = fed(predictions, targets, names=names).compute()
+    result = fed(*one_class_batches(), names=names).compute()
     assert result.metrics["AP"] == 0
-    assert "Scored as it stands" in result.notes[0]
+    assert result.notes[0].startswith("Every prediction has the label 0")
+    mended = fed(*one_class_batches(), names=names, **remedy_in(result.notes[0])).compute()
+    assert mended.metrics["AP"] > 0.1
+    assert not any("Every prediction" in note for note in mended.notes)
+
+
+def test_the_boxes_of_a_one_class_model_are_still_doubted():
+    with pytest.raises(boxscore.InputError, match='dt_box="cxcywh"'):
+        fed(*one_class_batches(boxes=as_centres), match_classes="id+1")
 
 
 def test_keys_that_play_no_part_are_noted():

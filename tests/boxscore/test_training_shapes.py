@@ -126,6 +126,10 @@ def test_what_a_diverged_model_predicts_is_a_false_positive(iou_type, shapes, sc
     ("iou_type", "shapes", "more", "message"),
     [
         ("segm", SQUARE * 0.7, {}, "masks > 0.5"),
+        ("segm", None, {}, r"\[0, 0\] masks but \[1, 0\] scores"),
+        ("keypoints", POSE / 100, {}, "Give them in pixels"),
+        ("keypoints", POSE / 100, {"boxes": [[0, 0, 80, 96]]}, "Give them in pixels"),
+        ("rotated", [[0.5, 0.5, 0.8, 0.08, 0.7]], {}, "Give them in pixels"),
         ("segm", SQUARE[0], {}, "N x H x W"),
         ("segm", SQUARE[:, ::2, ::2], {}, r"size \[240, 320\]"),
         ("segm", [{"size": [480, 640], "counts": [5]}], {}, "do not fit"),
@@ -146,6 +150,29 @@ def test_the_shapes_must_be_the_ones_asked_for():
         boxscore.Evaluator().update([record], [record])
     with pytest.raises(boxscore.InputError, match="with 'masks'"):
         boxscore.Evaluator(iou_type="segm").update([record], [record])
+    masked = {"masks": SQUARE, "scores": [1], "labels": [1]}
+    with pytest.raises(boxscore.InputError, match='iou_type="segm"'):
+        boxscore.Evaluator().update([masked], [masked])
+
+
+def test_keypoints_in_fractions_on_both_sides_are_refused():
+    """With an area in pixels, any two poses would match."""
+    record = {"keypoints": POSE / 100, "scores": [1], "labels": [1], "area": [4000]}
+    with pytest.raises(boxscore.InputError, match="targets' keypoints look like fractions"):
+        boxscore.Evaluator(iou_type="keypoints").update([record], [record])
+    boxscore.Evaluator(iou_type="keypoints", as_is=True).update([record], [record])
+
+
+def test_the_keypoints_of_an_untrained_model_are_no_fractions():
+    noise = np.random.default_rng(0).normal(0, 0.3, POSE.shape)
+    evaluator = evaluator_of("keypoints", noise, boxes=[[0, 0, 80, 96]])
+    assert evaluator.compute().metrics["AP"] == 0
+
+
+@pytest.mark.parametrize("option", ["dt_angle", "gt_angle"])
+def test_the_unit_of_a_files_angles_is_not_ignored(option):
+    with pytest.raises(boxscore.InputError, match="are for files"):
+        boxscore.Evaluator(iou_type="rotated", **{option: "degrees"})
 
 
 @pytest.mark.parametrize("source", ["orig_size", "sizes", "truth"])

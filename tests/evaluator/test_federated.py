@@ -10,6 +10,8 @@ import pytest
 import boxscore
 from boxscore.core.shapes.masks import rle_of
 from boxscore.evaluator.protocols import federated
+from boxscore.evaluator.protocols.table import usual_protocol_notes
+from tests.support.scenes import document
 
 CLASSES = (1, 2, 3)
 
@@ -334,3 +336,18 @@ def test_class_ids_may_be_text():
         image["neg_category_ids"] = list(map(str, image["neg_category_ids"]))
     for renames in (None, {"k1": "k0"}):
         assert boxscore.evaluate(truth, found, as_is=True, rename=renames).metrics["AP"] == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "keys", "named"),
+    [
+        ("/m/01yrx", {}, ["open-images"]),
+        ("plane", {"obb": [5, 5, 4, 2, 1], "difficult": 1}, ["dota"]),
+        ("plane", {"difficult": 1}, []),
+    ],
+)
+def test_a_protocol_that_may_fit_better_is_named(name, keys, named):
+    truth = document([(1, 1, (0, 0, 9, 9), keys)])
+    truth["categories"] = [{"id": 1, "name": name}]
+    notes = usual_protocol_notes(boxscore.read(truth))
+    assert [note.split('protocol="')[1].split('"')[0] for note in notes] == named

@@ -66,6 +66,8 @@ def test_sigmas_must_fit(options, message):
     ("points", "fault"),
     [
         ([], "has no keypoints"),
+        ([1, 1] * 17, "in another form"),
+        ([[1, 1, 2]] * 17, "in another form"),
         ([1, 1, 2], "1 keypoint, where most"),
         ([np.nan, 1, 2] * 17, "not finite"),
     ],

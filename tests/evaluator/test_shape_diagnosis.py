@@ -5,6 +5,7 @@ import pytest
 
 import boxscore
 from boxscore.core.shapes.masks import bitmap_of, rle_of
+from boxscore.core.shapes.rotated import RotatedBoxes
 from tests.support.scenes import realistic
 from tests.support.shapes import with_keypoints, with_masks
 
@@ -98,6 +99,15 @@ def bars(largest_angle, written, count=60):
 )
 def test_angles(largest_angle, written, words):
     assert words in refusal(*bars(largest_angle, written), None)
+
+
+@pytest.mark.parametrize("order", [[0, 1, 3, 2], [0, 2, 1, 3]])
+def test_corners_that_do_not_go_round_the_box(order):
+    truth, found = bars(1.5, lambda angle, _: angle)
+    for record in found:
+        [corners] = RotatedBoxes.of_obb(np.array([record.pop("obb")])).rows
+        record["poly"] = corners[order].ravel().tolist()
+    assert "an order that crosses the box" in refusal(truth, found, None)
 
 
 def test_the_option_that_is_named_mends_an_angles_sense():
