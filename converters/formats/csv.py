@@ -65,6 +65,5 @@ def _add(columns: dict[str, Array], name: str, values: list[Value | None]) -> No
         columns[name] = np.array(values, np.float64)
     else:
         texts = ("" if value is None else as_text(value) for value in values)
-        columns[name] = objects(
-            [" ".join(text.splitlines()) for text in texts]
-        )  # a row is one line
+        # A row is one line.
+        columns[name] = objects([" ".join(text.splitlines()) for text in texts])

@@ -137,11 +137,8 @@ class Drawing:
         if not boxes.shapes:
             return outlines
         masks = boxes.masks.take(rows).rles() if boxes.masks else [None] * len(rows)
-        polygons = (
-            (boxes.polygons.take(rows) if boxes.polygons else Polygons.blank(len(rows)))
-            .rings()
-            .by_object()
-        )
+        column = boxes.polygons.take(rows) if boxes.polygons else Polygons.blank(len(rows))
+        polygons = column.rings().by_object()
         for parts, row, mask, polygon in zip(outlines, rows, masks, polygons, strict=True):
             rings = [ring.ravel().tolist() for ring in polygon]
             corners = self._rotated.rows[row].ravel().tolist()

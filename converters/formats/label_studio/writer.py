@@ -91,10 +91,8 @@ def _write_folder(
         for split, drawing in drawings.items():
             names, under = drawing.dataset.images.names, ""
             if destination.options.copy_images:
-                names, under = (
-                    safe_names(drawing.dataset, whole_names=True),
-                    f"{folders[split]}images/",
-                )
+                names = safe_names(drawing.dataset, whole_names=True)
+                under = f"{folders[split]}images/"
                 copy_pictures(drawing.dataset, names, folder, under.rstrip("/"))
             folder.write(f"{folders[split]}tasks.json", _tasks(drawing, names, under, config))
         for prefix in folders.values():
@@ -160,9 +158,8 @@ def _object_results(
             yield place | config.answer(name, value)
     for number, (name, joint) in enumerate(drawn.pose.joints.items() if drawn.pose else ()):
         [[x, y]] = _percentages([joint.x, joint.y], size)
-        geometry = {"x": x, "y": y, "width": _POINT_WIDTH} | (
-            {"hidden": True} if joint.flag == 1 else {}
-        )
+        geometry = {"x": x, "y": y, "width": _POINT_WIDTH}
+        geometry |= {"hidden": True} if joint.flag == 1 else {}
         place = {"id": f"{own_id}_p{number}", "parentID": own_id}
         yield place | config.region("keypointlabels", name, geometry) | _score(joint.score)
 

@@ -20,9 +20,8 @@ _SIDE = re.compile(r"left|right")
 def pose_settings(dataset: Dataset, count: int) -> dict[str, object]:
     """For rows of `count` keypoints."""
     mirrors = dataset.attributes.get("flip_idx")
-    is_order = isinstance(mirrors, list) and sorted(map(str, mirrors)) == sorted(
-        map(str, range(count))
-    )
+    places = sorted(map(str, range(count)))
+    is_order = isinstance(mirrors, list) and sorted(map(str, mirrors)) == places
     settings = {
         "kpt_shape": [count, 3],
         "flip_idx": mirrors if is_order else _mirrors_by_name(dataset.classes, count),
@@ -38,9 +37,8 @@ def with_pose_settings(dataset: Dataset, settings: Mapping[str, object]) -> Data
     carried = {key: _numbers(settings[key]) for key in ("flip_idx", SIGMAS) if settings.get(key)}
     if unfit := [key for key, numbers in carried.items() if not numbers]:
         raise InputError(f"{dataset.source}: {unfit[0]} must be a list of numbers. Mend it.")
-    if (mirrors := carried.get("flip_idx")) and mirrors == _mirrors_by_name(
-        dataset.classes, len(mirrors)
-    ):
+    mirrors = carried.get("flip_idx")
+    if mirrors and mirrors == _mirrors_by_name(dataset.classes, len(mirrors)):
         del carried["flip_idx"]
     return replace(dataset, attributes={**dataset.attributes, **carried})
 
