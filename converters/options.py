@@ -110,6 +110,10 @@ class ReadOptions(LabelOptions, ShapeOptions, ImageOptions):
     purpose: Purpose = Purpose()
 
     @property
+    def wants_attributes(self) -> bool:
+        return self.purpose.shapes and self.role != "detections"
+
+    @property
     def expects_scores(self) -> bool:
         return self.role == "detections" or self.purpose.scores
 

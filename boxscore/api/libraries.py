@@ -12,6 +12,8 @@ import numpy as np
 
 from boxscore.converters.memory import is_from
 from boxscore.core.errors import InputError
+from boxscore.evaluator.streaming.records import RecordReader
+from boxscore.evaluator.streaming.tensors import as_array
 
 _MASKS_AT_ONCE = 8  # each takes four bytes a pixel while it is resized
 
@@ -21,6 +23,11 @@ def is_output(value: object) -> bool:
     return is_from(value, "ultralytics", "Results") or is_from(
         value, "supervision", "Detections", "KeyPoints"
     )
+
+
+def unlisted(value: Any) -> Any:
+    """For one picture, an Ultralytics model returns a list of one."""
+    return value[0] if type(value) is list and len(value) == 1 and is_output(value[0]) else value
 
 
 def is_labelled_set(value: object) -> bool:
@@ -33,6 +40,33 @@ def as_record(output: Any, *, with_masks: bool) -> dict[str, Any]:
     else:
         record = _of_supervision(output, with_masks)
     return {key: value for key, value in record.items() if value is not None}
+
+
+def as_dicts(
+    outputs: Iterable[Any], reader: RecordReader, what: str, names: dict[int, str] | None
+) -> list[Any]:
+    """One side of an `Evaluator`'s batch, with dicts in place of the libraries' objects.
+
+    Labels stay numbers, whose `names` are gathered so that both sides must agree on them. Without
+    `names` to gather, labels become their own names.
+    """
+    records = list(outputs)
+    for place, output in enumerate(map(unlisted, records)):
+        if not is_output(output):
+            continue
+        box_format = reader.box_formats[what]
+        if box_format.order != "xyxy" or box_format.relative:
+            raise InputError(f"{type(output).__name__} hold boxes as xyxy. State no other format.")
+        record = records[place] = as_record(output, with_masks=reader.shape_key == "masks")
+        own, labels = record.pop("names", {}), as_array(record.get("labels", []))
+        if names is not None:
+            add_names(names, own.items())
+        elif own:
+            record["labels"] = np.array([own[int(label)] for label in labels], str)
+        if not len(labels):  # then there are no masks, and may be no scores
+            keys = ("boxes", "labels", "scores" if what == "predictions" else "", reader.shape_key)
+            record |= dict.fromkeys(filter(None, keys), np.empty(0, np.int64))
+    return records
 
 
 def _of_results(results: Any, with_masks: bool) -> dict[str, Any]:

@@ -2,14 +2,14 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, ValuesView
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from boxscore.api.libraries import add_names, as_record, is_labelled_set, is_output
+from boxscore.api.libraries import add_names, as_record, is_labelled_set, is_output, unlisted
 from boxscore.converters.custom.columns import other_columns
 from boxscore.converters.options import ReadOptions
 from boxscore.converters.reading import Readable
@@ -51,13 +51,15 @@ def per_image(source: Any, options: ReadOptions) -> Any:
         pairs = [(path, source.annotations[path]) for path in source.image_paths]
         labelled = _gathered(pairs, options)
         return replace(labelled, names=dict(enumerate(source.classes)))
+    if isinstance(source, ValuesView):
+        source = list(source)
     if isinstance(source, Iterator):
         if (first := next(source, None)) is None:
             raise InputError("The iterator is empty, perhaps from an earlier use. Pass a list.")
         source = chain([first], source)
         is_ours = _is_of_one_image(first)
         return _gathered(((None, one) for one in source), options) if is_ours else list(source)
-    if isinstance(source, Mapping) and source and all(map(_is_of_one_image, source.values())):
+    if isinstance(source, Mapping) and any(map(_is_of_one_image, source.values())):
         return _gathered(source.items(), options)
     outputs = [source] if _is_of_one_image(source) else source
     if isinstance(outputs, list | tuple) and outputs and _is_of_one_image(outputs[0]):
@@ -67,7 +69,7 @@ def per_image(source: Any, options: ReadOptions) -> Any:
 
 def _is_of_one_image(value: Any) -> bool:
     if not (isinstance(value, Mapping) and "labels" in value):
-        return is_output(value)
+        return is_output(unlisted(value))
     if "boxes" not in value or not value.keys().isdisjoint(_SHAPES):
         return not value.keys().isdisjoint(_SHAPES)
     # Plain lists under an image's name are JSON's records, whose boxes may be in any order.
@@ -83,14 +85,18 @@ def _image_key(record: Mapping[str, Any]) -> str | None:
 def _gathered(outputs: Iterable[tuple[Any, Any]], options: ReadOptions) -> PerImage:
     """From each image's key, or None, and its output. Only one image's bitmaps are held at once."""
     records, ids, names, are_dicts = list[Record](), list[Id](), dict[int, str](), True
-    for key, output in outputs:
+    for key, given in outputs:
+        output = unlisted(given)
         if is_output(output):
             record, are_dicts = as_record(output, with_masks=options.purpose.shapes), False
             add_names(names, record.pop("names", {}).items())
         elif isinstance(output, Mapping):
             record = dict(output)
         else:
-            raise InputError(f"Entry {len(records)} is {quote(output)}, unlike those before it.")
+            raise InputError(
+                f"The entry for image {len(records) if key is None else key!r} is {quote(output)}, "
+                "unlike the others. Give each image one output, also where nothing was found."
+            )
         own_key = record.pop(_image_key(record) or "image_id", None)
         key = own_key if key is None else key
         key = os.fspath(key) if isinstance(key, os.PathLike) else key
@@ -167,14 +173,13 @@ def _unnamed(what: str) -> InputError:
 
 
 def read_per_image(source: PerImage, options: ReadOptions) -> Dataset:
-    if source.ids is None and options.role == "detections":
-        raise _unnamed("predictions")
+    if source.ids is None and options.role not in ("source", "truth"):
+        raise _unnamed("predictions" if options.role == "detections" else "labels")
     filled = [record for record in source if not _is_empty(record)]
     is_scored = any("scores" in record for record in filled or source)
     are_predictions = options.role == "detections" or (is_scored and options.role == "source")
     keys = [key for key in _SHAPES if any(key in record for record in source)]
-    # The reader takes one kind of shape at a time.
-    kinds: Sequence[str | None] = keys
+    kinds: Sequence[str | None] = keys  # the reader takes one kind of shape at a time
     dataset, *others = (
         _with_one_shape(source, key, keys, are_predictions, options) for key in kinds or [None]
     )

@@ -2,15 +2,17 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
+from urllib.parse import unquote
 
 from boxscore.converters.custom.typed_tables import Table, plain_column, read_table, refuse_repeats
 from boxscore.converters.io.source import Source
 from boxscore.converters.options import ReadOptions
 from boxscore.converters.resolve.shards import shards_by_split, side_files
-from boxscore.core.arrays import Array
+from boxscore.core.arrays import Array, objects
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError, examples
 from boxscore.core.transforms.splits import join_splits
@@ -31,18 +33,34 @@ def read(source: Source, options: ReadOptions) -> Dataset:
 
 
 def _read_shards(paths: list[str], source: Source, options: ReadOptions) -> Dataset:
-    if len(folders := sorted(set(map(os.path.dirname, paths)))) > 1:
+    if len(folders := sorted({_partition_of(path)[0] for path in paths})) > 1:
         raise InputError(f"{source.path} has tables in {examples(folders)}. Name one of those.")
     schema, *others = (_opened(path)[0] for path in paths)
     names = _class_names(_features_of(schema))
+    first_columns = [*schema.names, *_partition_of(paths[0])[1]]
     for path, other in zip(paths[1:], others, strict=True):
-        if other.names != schema.names or _class_names(_features_of(other)) != names:
+        columns = [*other.names, *_partition_of(path)[1]]
+        if columns != first_columns or _class_names(_features_of(other)) != names:
             raise InputError(
                 f"{paths[0]} and {path} differ in their columns or classes. Name one of them."
             )
     shown = paths[0] if len(paths) == 1 else source.path
-    batches = (batch for path in paths for batch in _opened(path)[1])
+    batches = (_with_partition(batch, path) for path in paths for batch in _opened(path)[1])
     return read_table(batches, shown, options, names, folders[0]).read_from(paths)
+
+
+def _partition_of(path: str) -> tuple[str, dict[str, str | None]]:
+    """Folders such as `label=cat` hold a column of the files in them. Also the folder above."""
+    folder, values = os.path.dirname(path), dict[str, str | None]()
+    while part := re.fullmatch(r"(\w+)=(.*)", os.path.basename(folder)):
+        values[part[1]] = None if part[2] == "__HIVE_DEFAULT_PARTITION__" else unquote(part[2])
+        folder = os.path.dirname(folder)
+    return folder, values
+
+
+def _with_partition(batch: Table, path: str) -> Table:
+    count, values = len(next(iter(batch.values()), ())), _partition_of(path)[1]
+    return {name: objects([value] * count) for name, value in values.items()} | batch
 
 
 def _opened(path: str) -> tuple[Any, Iterator[Table]]:
@@ -51,7 +69,7 @@ def _opened(path: str) -> tuple[Any, Iterator[Table]]:
         import pyarrow
         import pyarrow.parquet
     except ImportError:
-        raise InputError(f"{path} needs pyarrow: pip install 'boxscore[parquet]'.") from None
+        raise InputError(f"{path} needs pyarrow: pip install pyarrow.") from None
 
     def tables() -> Iterator[Table]:
         with _worded(path):
@@ -59,7 +77,7 @@ def _opened(path: str) -> tuple[Any, Iterator[Table]]:
 
     with _worded(path):
         mapped = pyarrow.memory_map(path)  # and never a path, which pyarrow may take for a URL
-        if path.lower().endswith(".arrow"):
+        if path.lower().endswith((".arrow", ".feather")):
             is_stream = mapped.read_at(6, 0) != b"ARROW1"
             table = (pyarrow.ipc.open_stream if is_stream else pyarrow.ipc.open_file)(mapped)
             schema, batches = table.schema, table.read_all().to_batches

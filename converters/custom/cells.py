@@ -1,7 +1,7 @@
 """A frame's columns as texts, numbers and flags."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -50,7 +50,7 @@ class Cells:
             if role.startswith("maybe_"):
                 return [""], np.zeros(len(self.frame), np.int64)
             refuse_rows(
-                np.array([isinstance(cell, list | dict) for cell in cells]),
+                np.array([not isinstance(cell, Hashable) for cell in cells]),
                 lambda row: f"{self.locate(row)}: the {role} is {quote(cells[row])}.",
                 "It must be one name or number.",
             )

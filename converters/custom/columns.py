@@ -18,6 +18,7 @@ from boxscore.converters.custom.description import (
 )
 from boxscore.converters.io.rows import is_number
 from boxscore.converters.options import SourceOptions
+from boxscore.converters.resolve.unread import reshapes_box
 from boxscore.core.errors import InputError, examples
 from boxscore.core.names.files import is_picture
 from boxscore.core.names.splits import is_split_name
@@ -61,7 +62,8 @@ _VAGUE_CLASS_NAMES = ("type", "tag")  # as likely to say "rectangle"
 _VAGUE_SPLIT_NAMES = ("set", "partition", "stage", "phase", "fold", "dataset")
 _VAGUE_FRAME_NAMES = ("timestamp", "time", "t", "z")  # as likely to say when it was labelled
 _NO_RIVALS = (*_VAGUE_CLASS_NAMES, "object", "categories", "patientid")
-_HARMLESS = ("id", "index", "unnamed0", "", "area", "width", "height", "depth", "truncated")
+_BOOKKEEPING = ("id", "index", "indexlevel0", "unnamed0", "", "area", "width", "height", "depth")
+_HARMLESS = (*_BOOKKEEPING, "truncated")
 # Words that say whose class, score or box a column holds.
 _PREDICTED = {"pred", "preds", "predicted", "prediction", "det", "detected", "dt", "model"}
 _PREDICTED |= {"output", "hat"}
@@ -227,6 +229,13 @@ def recognise(
     parent = next(iter(box.values())).rpartition(".")[0]
     fields = other_columns({k: v for k, v in sample.items() if k not in spoken_for}, parent)
     return with_stated(fields | shapes, stated) | box
+
+
+def is_attribute_name(name: str) -> bool:
+    """Whether a column that has no role may be carried along: it can change no box or score."""
+    flags = f"{_OTHER_NAMES['difficult']} {_OTHER_NAMES['ignore']}".split()
+    is_shape = name in SHAPE_ROLES or reshapes_box(name) or is_angle_name(name)
+    return not (is_shape or plain_name(name) in (*_BOOKKEEPING, *flags))
 
 
 def is_angle_name(name: str) -> bool:

@@ -15,6 +15,7 @@ from boxscore.core.errors import InputError, examples
 from boxscore.core.shapes.boxes import BOX_COLUMNS
 
 SKIP = "_"
+MAYBE_ATTRIBUTE = "maybe_attribute"
 UNORDERED_BOX = "box"  # four numbers whose order only their values can tell
 QUADRILATERAL = "xyxyxyxy"
 TURNED_BOX = "cxcywha"
@@ -195,6 +196,11 @@ def roles_of(words: list[str]) -> list[str]:
     """One role a column: `xywhn` gives xmin, ymin, w, h."""
     plain = map(_plain_word, words)
     return [_SYNONYMS.get(name, name) for word in plain for name in _WORD_COLUMNS.get(word, [word])]
+
+
+def attribute_role(column: str) -> str:
+    """For a column that has no other role."""
+    return f"{MAYBE_ATTRIBUTE} {column}"
 
 
 def is_of_box(role: str) -> bool:

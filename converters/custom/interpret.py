@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from boxscore.converters.building import build_dataset
+from boxscore.converters.custom.attributes import attributes_in
 from boxscore.converters.custom.box_format import box_format
 from boxscore.converters.custom.cells import Cells
 from boxscore.converters.custom.columns import plain_name, stated_columns, used_columns
@@ -25,7 +26,7 @@ from boxscore.converters.custom.frame import Frame
 from boxscore.converters.custom.naming import ImageNaming
 from boxscore.converters.custom.rivals import refuse_rivals
 from boxscore.converters.custom.shapes import (
-    refuse_unstated_angle,
+    refuse_unknown_angle,
     shape_cells,
     turned,
     with_shape_cells,
@@ -91,8 +92,22 @@ class Interpreter:
         written = box_format(
             order, numbers, take_rows(sizes, rows), self.description, self.source, self.options
         )
+        unused = self._unused()
+        attributes = attributes_in(
+            self.cells,
+            unused if self.options.wants_attributes else (),
+            self.description.fields,
+            image,
+            len(images),
+            rows,
+            are_of_objects=self.description.boxes is not None,
+        )
+        is_upright = "angle" not in self.shape_roles and boxes.rotated is None
+        if is_upright and self.description.unit is None:
+            refuse_unknown_angle(unused, written, self.source, self.options)
+        images, boxes = attributes.added_to(self._with_record_columns(images, image), boxes)
         dataset = self._built(
-            self._with_attributes(images, image), classes, boxes, rows, order, written
+            images, classes, boxes, rows, order, written, unused - attributes.columns
         )
         if self.description.origin and not dataset.relative:
             boxes = dataset.boxes
@@ -105,19 +120,24 @@ class Interpreter:
         )
         dataset = with_names(dataset, self.options, self._locator(dataset))
         dataset = replace(dataset, boxes=dataset.boxes.without_columns("row"))
-        return dataset.noting(*self.frame.notes[:3])
+        return dataset.noting(*self.frame.notes[:3], *attributes.notes(self.source))
 
     def _built(
-        self, images: Images, classes: Classes, boxes: Boxes, rows: Ints, order: str, written: str
+        self,
+        images: Images,
+        classes: Classes,
+        boxes: Boxes,
+        rows: Ints,
+        order: str,
+        written: str,
+        unused: set[str],
     ) -> Dataset:
         """`boxes` are those of `rows`, in the `order` that is described, and `written` so."""
-        description, source, unused = self.description, self.source, self._unused()
+        description, source = self.description, self.source
         options = replace(self.options, names=None)  # they come after the description's rules
         if "angle" in self.shape_roles:
             boxes = turned(boxes, written, self.cells, rows, description, source, options)
             options = replace(options, box="xywh")
-        elif description.unit is None and boxes.rotated is None:
-            refuse_unstated_angle(unused, written, source, options)
         roles = self.shape_roles - {"angle"} - ({"area"} if boxes.scored else set())
         # Outlines take time, and boxes need them only for a truth's area.
         if not options.purpose.shapes and (boxes.scored or "area" in roles):
@@ -137,7 +157,7 @@ class Interpreter:
         )
         return with_shape_cells(dataset, shapes, options) if shapes else dataset
 
-    def _with_attributes(self, images: Images, image: Ints) -> Images:
+    def _with_record_columns(self, images: Images, image: Ints) -> Images:
         if not self.frame.of_records:
             return images
         record = np.zeros(len(images), np.int64)

@@ -11,7 +11,13 @@ from typing import Any, NoReturn
 import numpy as np
 
 from boxscore.converters.custom.columns import plain_name
-from boxscore.converters.custom.description import SKIP, Description, is_of_box, is_of_image
+from boxscore.converters.custom.description import (
+    SKIP,
+    Description,
+    attribute_role,
+    is_of_box,
+    is_of_image,
+)
 from boxscore.converters.custom.frame import Frame
 from boxscore.converters.custom.table_reader import (
     required_columns,
@@ -167,6 +173,8 @@ def frame_of_records(
         cells = {role: objects(look_up_each(records, at)) for role, at in fields.items()}
         frame = Frame(cells, np.array(places, np.int64), [len(records)])
         frame.unused = unused_keys(records, _paths(fields.values()))
+        for key in frame.unused:
+            cells[attribute_role(key)] = objects(look_up_each(records, key))
         return _checked(frame, fields, records, path)
 
     def refuse(record: int, reason: object) -> NoReturn:
@@ -196,6 +204,9 @@ def frame_of_records(
         cells["class"][lacking] = objects(look_up_each(records, of_box["class"]))[owners[lacking]]
     frame = Frame(cells, np.array(places, np.int64)[owners], [len(owners)])
     frame.unused = unused_keys(boxes, _paths(of_box.values()))
+    for key in frame.unused:
+        cells[attribute_role(key)] = np.full(len(owners), None)
+        cells[attribute_role(key)][box_rows] = objects(look_up_each(boxes, key))
     if boxes_at != ".":
         frame.unused |= unused_keys(records, _paths([*fields.values(), boxes_at or ""]))
     return _checked(frame, of_image, records, path)

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from boxscore.converters.custom.cells import Cells
-from boxscore.converters.custom.columns import is_angle_name
+from boxscore.converters.custom.columns import is_angle_name, spell_columns
 from boxscore.converters.custom.description import Description
 from boxscore.converters.custom.record_reader import nested_cell
 from boxscore.converters.formats.coco.angles import with_fifth_numbers
@@ -19,7 +19,7 @@ from boxscore.converters.options import SourceOptions
 from boxscore.converters.resolve.unread import is_blank
 from boxscore.core.arrays import Array, Ints, objects
 from boxscore.core.dataset import Dataset
-from boxscore.core.errors import InputError, refuse_rows
+from boxscore.core.errors import InputError, examples, refuse_rows
 from boxscore.core.objects import Boxes
 
 
@@ -46,10 +46,16 @@ def turned(
     return with_fifth_numbers(boxes, angles, False, source, stated)
 
 
-def refuse_unstated_angle(
+def refuse_unknown_angle(
     unused: set[str], box_format: str, source: str, options: SourceOptions
 ) -> None:
     """For columns that are known by their names alone."""
+    if options.angle and unused:
+        raise InputError(
+            f"{source}: none of {examples(sorted(unused), 12)} is known to be the angle. Name it "
+            f"as in {spell_columns({'angle': min(unused)}, options)}, or state the angle's unit "
+            "only for a source that has one."
+        )
     if not options.box and (name := min(filter(is_angle_name, unused), default=None)):
         raise InputError(
             f"{source} has {name!r} beside its boxes. To take the four numbers for an upright box, "

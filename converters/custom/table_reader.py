@@ -8,11 +8,13 @@ from functools import partial
 
 import numpy as np
 
-from boxscore.converters.custom.columns import has_box_columns, plain_name
+from boxscore.converters.custom.columns import has_box_columns, is_attribute_name, plain_name
 from boxscore.converters.custom.description import (
+    MAYBE_ATTRIBUTE,
     NUMBER_ROLES,
     SKIP,
     Description,
+    attribute_role,
     is_of_box,
 )
 from boxscore.converters.custom.frame import Frame
@@ -29,7 +31,7 @@ from boxscore.converters.io.rows import (
     read_line_files,
     split_cells,
 )
-from boxscore.converters.options import LabelOptions, TextOptions
+from boxscore.converters.options import LabelOptions, ReadOptions, TextOptions
 from boxscore.converters.resolve.unread import is_blank, reshapes_box
 from boxscore.core.arrays import Array, factorize, objects
 from boxscore.core.errors import InputError, examples, quote
@@ -234,26 +236,26 @@ def _join_spaced_names(cells: list[str], roles: list[str]) -> list[str]:
     return cells
 
 
-def read_headed(path: str, description: Description, options: TextOptions) -> Frame:
+def read_headed(path: str, description: Description, options: ReadOptions) -> Frame:
     """Read a file whose header names the columns that `description.fields` asks for."""
     data, wanted = read_bytes(path), required_columns(description)
     frame = None
     if header := None if options.encoding else _header_in_first_line(data, wanted):
-        roles = _roles_under(header, description)
+        roles = _roles_under(header, description, options)
         frame = _load_bytes(data, data.index(b"\n") + 1, header[1], roles, options)
     if header and frame is not None:
         frame.places += 1
     elif lines := data_lines(decode(data, path, options.encoding)):
         del data
         header = required_header(lines, wanted, path)
-        roles = _roles_under(header, description)
+        roles = _roles_under(header, description, options)
         frame = _read_under(header, lines, roles, path, options)
     else:
         return Frame(counts=[0])
     unused = {
         name
         for name, role in zip(header[2], roles, strict=True)
-        if role == SKIP
+        if role in (SKIP, attribute_role(name))
         or (role == SKIP + name and not all(map(is_blank, frame.cells.pop(role, ()))))
     }
     return replace(frame, counts=[len(frame)], unused=unused - {""})
@@ -265,10 +267,13 @@ def _header_in_first_line(data: bytes, wanted: list[str]) -> Header | None:
     return find_header(lines, has_columns(wanted)) if is_plain and "\0" not in lines[0] else None
 
 
-def _roles_under(header: Header, description: Description) -> list[str]:
+def _roles_under(header: Header, description: Description, options: ReadOptions) -> list[str]:
     names = header[2]
     # Whether these matter depends on their values, so they are read too.
     roles = [SKIP + name if reshapes_box(name) else SKIP for name in names]
+    for place, name in enumerate(names) if options.wants_attributes else ():
+        if is_attribute_name(name) and names.count(name) == 1:
+            roles[place] = attribute_role(name)
     position = {plain_name(name): place for place, name in enumerate(names)}
     for role, name in description.paths.items():
         if plain_name(name) in position:
@@ -322,7 +327,8 @@ def rows_under_header(
     """The cells of the lines at `places`, each as long as the header, and where they stand."""
     _, separator, names = header
     body, width = split_cells([lines[place] for place in places], separator, path), len(names)
-    needed = len(re.sub(r"_+$", "", "".join("_" if r == SKIP else "x" for r in roles or names)))
+    is_needed = [r != SKIP and not r.startswith(MAYBE_ATTRIBUTE) for r in roles or names]
+    needed = len(np.trim_zeros(np.array(is_needed, int), "b"))
     kept, rows = [], []
     for place, cells in zip(places, body, strict=True):
         if [cell.strip("\ufeff") for cell in cells] == names:  # files joined with their headers

@@ -13,7 +13,7 @@ import numpy as np
 
 from boxscore.converters.custom.columns import other_columns, plain_name
 from boxscore.converters.custom.described import Described, description_of_records
-from boxscore.converters.custom.description import Description
+from boxscore.converters.custom.description import Description, attribute_role
 from boxscore.converters.custom.embedded import EmbeddedPictures, is_embedded
 from boxscore.converters.custom.frame import Frame
 from boxscore.converters.custom.json_shapes import holds_boxes
@@ -174,6 +174,7 @@ def _frame_of(table: Table, source: str, options: ReadOptions) -> tuple[Frame, D
             cells = {role: table[name] for role, name in description.paths.items()}
             others = table.keys() - set(description.fields.values())
             unused = {name for name in others if not all(map(is_blank, table[name].tolist()))}
+            cells |= {attribute_role(name): table[name] for name in unused}
             return Frame(cells, np.arange(count), [count], unused=unused), description
     records = _records(table)
     description = description_of_records(records, source, options)

@@ -69,7 +69,7 @@ def _is_only_ticked(values: list[Any]) -> bool:
 
 def image_attributes(values: Sequence[Values]) -> dict[str, Array]:
     """From each image's values."""
-    return _apart_from_coco(columns_of(dict(enumerate(values)), len(values)))
+    return apart_from_coco(columns_of(dict(enumerate(values)), len(values)))
 
 
 def with_attributes(boxes: Boxes) -> tuple[Boxes, set[str]]:
@@ -87,7 +87,7 @@ def with_attributes(boxes: Boxes) -> tuple[Boxes, set[str]]:
             flags[flag] = flags.get(flag, boxes.flagged(flag)) | flags_of(list(map(str, column)))
         else:
             attributes[name] = column
-    return replace(boxes.with_columns(**flags), attributes=_apart_from_coco(attributes)), reshaping
+    return replace(boxes.with_columns(**flags), attributes=apart_from_coco(attributes)), reshaping
 
 
 def _is_word(value: object) -> bool:
@@ -99,7 +99,7 @@ def _is_yes_or_no(text: str) -> bool:
     return is_yes(text) or is_blank(text) or text.lower() in ("no", "n", "f")
 
 
-def _apart_from_coco(columns: dict[str, Array]) -> dict[str, Array]:
+def apart_from_coco(columns: dict[str, Array]) -> dict[str, Array]:
     attributes = {name: column for name, column in columns.items() if name not in _COCO_KEYS}
     if clashing := [name for name in columns if name in _COCO_KEYS]:
         rows = zip(*(columns[name] for name in clashing), strict=True)

@@ -8,6 +8,7 @@ from boxscore.core.names.files import suffix_of
 from boxscore.core.names.splits import is_split_name, split_in
 from boxscore.core.transforms.splits import UNLISTED
 
+_SUFFIXES = ("parquet", "arrow", "feather")
 _SHARD = re.compile(r"(.+)-\d{5}-of-\d{5}[^/]*")
 _SIDE_FILES = ("dataset_dict.json", "dataset_info.json", "dataset_infos.json", "state.json")
 _OTHER_LABELS = ("csv", "tsv", "txt", "xml", "json", "jsonl", "ndjson", "odgt")
@@ -15,7 +16,7 @@ _OTHER_LABELS = ("csv", "tsv", "txt", "xml", "json", "jsonl", "ndjson", "odgt")
 
 def shards(source: Source) -> list[str]:
     """`cache-*.arrow` holds what some `map` made of the data."""
-    names = source.data_files("parquet", "arrow")
+    names = source.data_files(*_SUFFIXES)
     return [n for n in names if not (source.is_folder and os.path.basename(n).startswith("cache-"))]
 
 
@@ -27,7 +28,7 @@ def side_files(source: Source) -> list[str]:
 def is_sharded(source: Source) -> bool:
     """Whether such files are its only labels."""
     if not source.is_folder:
-        return suffix_of(source.path) in ("parquet", "arrow")
+        return suffix_of(source.path) in _SUFFIXES
     return bool(shards(source)) and source.with_suffix(*_OTHER_LABELS) == side_files(source)
 
 

@@ -180,6 +180,10 @@ class TestUltralytics:
         stream = (results(f"/data/val/{name}", own) for name, own in sides_of(iou_type)[1].items())
         assert metrics(truth, stream, iou_type) == expected
 
+    def test_the_list_of_one_that_a_model_returns_for_a_picture(self, results):
+        found = [results("a.jpg", FOUND_CAT)]
+        assert boxes({"a.jpg": found}) == boxes([found]) == boxes(found)
+
     def test_masks_come_off_the_padded_input(self, results):
         on_input = np.zeros((1, 64, 64))  # a 128 x 64 picture, halved, with 16 rows above and below
         on_input[0, 26:36, 10:30] = 1
@@ -209,3 +213,15 @@ def test_predictions_that_are_all_empty_stay_predictions():
 
 def test_one_dict_is_one_image():
     assert boxscore.evaluate(CAT, FOUND_CAT).metrics["AR100"] == 1
+
+
+@pytest.mark.parametrize(
+    "found",
+    [{"dock.jpg": FOUND_CAT, "sea.jpg": None}, {"dock.jpg": [1]}, {"image": ["dock.jpg"]}, [[CAT]]],
+)
+def test_what_is_not_understood_does_not_score_as_nothing_found(found):
+    assert "image" in refusal(boxscore.evaluate, HARBOUR / "coco.json", found)
+
+
+def test_the_values_of_a_dict_go_by_position():
+    assert boxscore.evaluate({1: CAT}.values(), {2: FOUND_CAT}.values()).metrics["AR100"] == 1

@@ -199,10 +199,10 @@ def test_rows_of_boxes_share_their_picture(arrow):
     assert sorted(boxscore.read(source).boxes.image.tolist()) in ([0, 0, 1], [0, 1, 1])
 
 
-def test_parquet_without_pyarrow_names_the_extra(monkeypatch):
+def test_parquet_without_pyarrow_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     make({"a.parquet": b"PAR1"})
-    assert "boxscore[parquet]" in refusal(boxscore.read, "a.parquet")
+    assert "pip install pyarrow" in refusal(boxscore.read, "a.parquet")
 
 
 @settings(max_examples=settings().max_examples // 2)
@@ -236,3 +236,20 @@ def test_an_unlabelled_split(arrow, nothing):
     dataset = boxscore.read(".")
     assert dataset.describe() == "2 images, 1 class, 1 box"
     assert boxes(dataset) == [("train", "cat", 1, 2, 2, 2)]
+
+
+def test_what_pandas_writes_in_partitions_and_as_feather(arrow):
+    frame = pytest.importorskip("pandas").DataFrame(
+        {"image": ["a.jpg", "b.jpg"], "label": ["cat", "sea/lion"], **BOX}
+    )
+    frame.to_parquet("parts", partition_cols=["label"])
+    frame.to_feather("a.feather")
+    assert boxes("parts") == boxes("a.feather") == boxes(frame)
+    assert boxscore.read("parts/label=cat").classes.names == ["cat"]
+
+
+def test_a_decoded_picture_names_no_image():
+    from PIL import Image
+
+    records = rows(image=[Image.new("L", (9, 9))] * 2, label=["cat"] * 2, **BOX)
+    assert "one name or number" in refusal(boxscore.read, records)
