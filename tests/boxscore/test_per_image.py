@@ -72,7 +72,7 @@ def test_the_box_format_and_a_models_names_can_be_stated():
         ([CAT] * 2, [FOUND_CAT], "predictions for 1 images and targets for 2"),
         ([CAT] * 2, [FOUND_CAT | {"image_id": 1}] * 2, "more than once"),
         ([CAT] * 2, [FOUND_CAT | {"image_id": 1}, FOUND_CAT], "every image an image_id"),
-        ([CAT] * 2, [FOUND_CAT, None], "Entry 1 is None"),
+        ([CAT] * 2, [FOUND_CAT, None], "image 1 is None"),
         ([CAT], [CAT], "needs 'scores'"),
         ([CAT], iter([]), "iterator is empty"),
     ],
