@@ -5,7 +5,7 @@ Such a dict may also have `names`, for its labels.
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -42,31 +42,37 @@ def as_record(output: Any, *, with_masks: bool) -> dict[str, Any]:
     return {key: value for key, value in record.items() if value is not None}
 
 
-def as_dicts(
-    outputs: Iterable[Any], reader: RecordReader, what: str, names: dict[int, str] | None
-) -> list[Any]:
-    """One side of an `Evaluator`'s batch, with dicts in place of the libraries' objects.
+def as_batch(
+    predictions: Sequence[Any], targets: Sequence[Any] | None, reader: RecordReader, by_name: bool
+) -> tuple[list[Any], list[Any] | None]:
+    """The arguments of `Evaluator.update`, with dicts in place of the libraries' objects.
 
-    Labels stay numbers, whose `names` are gathered so that both sides must agree on them. Without
-    `names` to gather, labels become their own names.
+    With `by_name`, labels become their class names. Else both sides must number the classes alike.
     """
-    records = list(outputs)
-    for place, output in enumerate(map(unlisted, records)):
-        if not is_output(output):
-            continue
-        box_format = reader.box_formats[what]
-        if box_format.order != "xyxy" or box_format.relative:
+    numbered: dict[int, str] = {}
+
+    def as_dict(output: Any, what: str) -> Any:
+        if not is_output(output := unlisted(output)):
+            return output
+        if (stated := reader.box_formats[what]).order != "xyxy" or stated.relative:
             raise InputError(f"{type(output).__name__} hold boxes as xyxy. State no other format.")
-        record = records[place] = as_record(output, with_masks=reader.shape_key == "masks")
-        own, labels = record.pop("names", {}), as_array(record.get("labels", []))
-        if names is not None:
-            add_names(names, own.items())
-        elif own:
-            record["labels"] = np.array([own[int(label)] for label in labels], str)
+        record = as_record(output, with_masks=reader.shape_key == "masks")
+        names, labels = record.pop("names", {}), as_array(record.get("labels", []))
+        if not by_name:
+            add_names(numbered, names.items())
+        elif names:
+            record["labels"] = np.array([names[int(label)] for label in labels], str)
+        if targets is not None:  # they go together by position
+            record.pop("image_id", None)
         if not len(labels):  # then there are no masks, and may be no scores
             keys = ("boxes", "labels", "scores" if what == "predictions" else "", reader.shape_key)
             record |= dict.fromkeys(filter(None, keys), np.empty(0, np.int64))
-    return records
+        return record
+
+    return (
+        [as_dict(output, "predictions") for output in predictions],
+        None if targets is None else [as_dict(output, "targets") for output in targets],
+    )
 
 
 def _of_results(results: Any, with_masks: bool) -> dict[str, Any]:
