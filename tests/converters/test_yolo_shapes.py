@@ -146,6 +146,15 @@ def test_pose_rows_need_keypoints():
     )
 
 
+def test_a_truth_with_keypoints_makes_no_poses_of_predicted_polygons():
+    triangle = "0 0.1 0.1 0.4 0.1 0.1 0.7"
+    make({"gt.json": coco(POSE, keypoints=JOINTS)})
+    stem = Path(load("gt.json")["images"][0]["file_name"]).stem
+    make({f"dt/{stem}.txt": f"{triangle} 0.9\n{triangle} 0.1 0.5 0.1 0.3 0.8"})
+    result = boxscore.evaluate("gt.json", "dt", match_classes="index")
+    assert "polygons' extents are scored" in " ".join(result.notes)
+
+
 def test_tracked_poses():
     row = "0 0.5 0.5 0.4 0.4 0.4 0.4 {0} 0.6 0.6 {0}"
     make({"gt/data.yaml": "val: images\nnames: [cat]\nkpt_shape: [2, 3]\n"})

@@ -185,6 +185,11 @@ def dataset_of(
         )
     if not dataset.boxes.scored:  # a rotated box at the edge rightly has a corner outside
         return _clip_overshoot(dataset) if dataset.relative and not boxes.rotated else dataset
+    if boxes.polygons and not (boxes.rotated or options.purpose.shapes):
+        dataset = dataset.noting(
+            f"The rows of {source} have no boxes, so their polygons' extents are scored. "
+            "Ultralytics' predictions.json (save_json=True) has the model's own boxes."
+        )
     is_open = not (options.box or boxes.polygons) and (rows.lengths == 6).all()
     return with_score_column(dataset, locate(0), options) if is_open else dataset
 
@@ -241,9 +246,12 @@ def _images(entries: list[Entry], splits: dict[str, list[Entry]]) -> Images:
 
 
 def _kpt_shape_of_truth(lengths: Ints, options: ReadOptions) -> tuple[int, int] | None:
-    """Predictions carry no settings, but have as many keypoints as their truth."""
-    count = options.purpose.truth_keypoints
-    if not count or lengths.max(initial=0) <= 6:
+    """Predictions carry no settings, but have as many keypoints as their truth.
+
+    Rows that differ in length by more than a track id are polygons.
+    """
+    count, long = options.purpose.truth_keypoints, lengths[lengths > 6]
+    if not (count and len(long)) or np.ptp(long) > 1:
         return None
     return count, 3 if lengths.max(initial=0) >= 5 + 3 * count else 2
 
