@@ -27,7 +27,7 @@ def _horizontal_bars(axes: Axes, names: list[str], ends: list[float], texts: lis
 
 def ladder(model: Model) -> Axes:
     """A waterfall, with full bars for VOC07, COCO AP50 and COCO AP."""
-    first, *steps = model.ladder or []
+    first, *steps = model.ladder
     bars = [("VOC07 mAP", 0.0, first.mAP, BLUE, number(first.mAP))]
     totals = {len(steps) - 1: "COCO AP50", len(steps): "COCO AP"}
     for place, step in enumerate(steps, 1):

@@ -1,6 +1,7 @@
 """The look that all figures share, and saving them."""
 
 import io
+import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ from boxscore.render.style import FAINT, GREY, INK, font_files
 from boxscore.render.tables import printable
 
 _LONGEST_NAME = 24
+_NOTE_WIDTH = 85
 
 
 @contextmanager
@@ -89,6 +91,11 @@ def legend_beside(axes: Axes, handles: Sequence[Artist], labels: Sequence[str], 
     )
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set_text(label)
+
+
+def note_below(axes: Axes, note: str) -> None:
+    text = textwrap.fill(note, _NOTE_WIDTH)
+    axes.text(0, -0.17, text, va="top", color=GREY, fontsize=8, transform=axes.transAxes)
 
 
 def saved(axes: Axes, file_format: str) -> bytes:

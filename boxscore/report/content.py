@@ -3,18 +3,17 @@
 import base64
 import zlib
 from collections.abc import Sequence
-from typing import Any
 
 import msgspec
 
-from boxscore.api.comparison import ORDER_CAVEAT
 from boxscore.api.difference import Difference
 from boxscore.core.arrays import Floats
+from boxscore.core.runtime.workers import Job
 from boxscore.evaluator.analysis.bootstrap import FEW_TRUTHS
 from boxscore.evaluator.analysis.confusion import Mixups, mixups_at
 from boxscore.render.tables import printable
 from boxscore.report import wording
-from boxscore.report.lookups import DEMANDS, Table, model_tables
+from boxscore.report.lookups import DEMANDS, Table, ladder_table, model_tables
 from boxscore.report.marks import MARK_KINDS, Marks
 from boxscore.report.model import FPPI_RANGE, Model
 from boxscore.report.pictures import CROP_MARGIN, SMALLEST_CROP, choose_pictures, marks_on
@@ -30,6 +29,13 @@ def content_of(
     first, stops = models[0], _stops(models)
     mixups = [mixups_at(model.result.outcomes, stops) for model in models]
     sides = zip(models, mixups, [None, *differences], strict=True)
+    parts = (
+        lambda: list(map(ladder_table, models)),
+        lambda: [model_tables(model, stops, mixed, change) for model, mixed, change in sides],
+    )
+    job = Job(lambda part: parts[part](), len(parts))  # runs while the pictures are read
+    gallery = _gallery(models, stops, mixups, link_from)
+    tables = dict(job)
     return {
         "classes": [printable(row.name) for row in first.rows],
         "imageCount": len(first.result.selection.scene.truth.images),
@@ -37,28 +43,29 @@ def content_of(
         "demands": {key: bounds.tolist() for key, (_, bounds) in DEMANDS.items()},
         "fppiRange": FPPI_RANGE,
         "crop": {"margin": CROP_MARGIN, "smallest": SMALLEST_CROP},
-        "isLinked": link_from is not None,
         "fewTruths": FEW_TRUTHS,
         "words": _words(first),
         "slices": [
             {"name": printable(name), "images": part.images}
             for name, part in first.result.slices.items()
         ],
-        "models": [model_tables(model, stops, mixed, change) for model, mixed, change in sides],
-        **_gallery(models, stops, mixups, link_from),
+        "ladders": tables[0],
+        "models": tables[1],
+        **gallery,
     }
 
 
 def packed(content: Table) -> str:
-    """Its letters can end no element, whatever names it holds."""
-    return base64.b64encode(zlib.compress(msgspec.json.encode(content), _COMPRESSION)).decode()
+    """Its letters can end no element, whatever names it holds. JPEGs would not shrink."""
+    tables = {key: table for key, table in content.items() if key != "addresses"}
+    return base64.b64encode(zlib.compress(msgspec.json.encode(tables), _COMPRESSION)).decode()
 
 
 def _stops(models: Sequence[Model]) -> Floats:
     """One list for all the models. Each class's best threshold is in it, if there is room."""
     rows = [row for model in models for row in model.rows]
     count = stop_count(len(rows))
-    favoured = [model.overall for model in models] + rows * (len(rows) <= count // 2)
+    favoured = [model.overall for model in models] + (rows if len(rows) <= count // 2 else [])
     wanted = [model.threshold for model in models] + [r.best.threshold for r in favoured if r.best]
     return stops_for([model.overall.curve for model in models], wanted, count)
 
@@ -85,29 +92,28 @@ def _words(model: Model) -> Table:
         ],
         "figures": {key: text._asdict() for key, text in wording.curve_figures(model).items()},
         "errors": [[kind, wording.error_meanings(model)[kind]] for kind in model.errors.counts],
-        "ladder": [[step.step, wording.step_meaning(step.step)] for step in model.ladder],
-        "ladderNote": f"Left out, since {why}." if (why := model.why_no_ladder) else ORDER_CAVEAT,
         "kinds": MARK_KINDS,
     }
 
 
 def _gallery(
     models: Sequence[Model], stops: Floats, mixups: Sequence[Mixups], link_from: str | None
-) -> dict[str, Any]:
+) -> Table:
     images = models[0].result.selection.scene.truth.images
     if not any(images.pictures or []):
-        return {"pictures": [], "marks": []}
+        return {"pictures": [], "addresses": [], "marks": []}
     marks = [Marks.of(model, stops, mixed) for model, mixed in zip(models, mixups, strict=True)]
-    pictures = choose_pictures(images, marks, link_from)
+    pictures, note = choose_pictures(images, marks, link_from)
     return {
         "pictures": [
             {
                 "name": printable(images.names[picture.image]),
                 "window": picture.window.round(1).tolist(),
                 "isWhole": picture.subject is None,
-                "address": picture.address,
             }
             for picture in pictures
         ],
+        "addresses": [picture.address for picture in pictures],
+        "otherPicturesNote": note,
         "marks": [marks_on(pictures, *numbered) for numbered in enumerate(marks) if pictures],
     }

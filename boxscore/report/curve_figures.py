@@ -10,7 +10,7 @@ from matplotlib.ticker import FuncFormatter
 from boxscore.core.arrays import Floats
 from boxscore.render.style import GREY, INK, PALETTE
 from boxscore.render.tables import number
-from boxscore.report.canvas import legend_beside, short_names, unit_axes
+from boxscore.report.canvas import legend_beside, note_below, short_names, unit_axes
 from boxscore.report.model import FPPI_RANGE, ClassRow, Model, Points
 from boxscore.report.wording import MEAN, POOLED, CurveFigure
 
@@ -30,6 +30,13 @@ def draw(key: str, text: CurveFigure, model: Model) -> Axes:
     drawstyle = "steps-post" if key == "f-score" else "default"
     handles = [axes.plot(*line.points, drawstyle=drawstyle, **line.style)[0] for line in lines]
     legend_beside(axes, handles, [line.label for line in lines], text.legend)
+    notes = [f"The classes drawn are {model.drawn_note}."] if model.drawn_note else []
+    if key == "miss-rate":
+        notes.append("Lower is better.")
+        if model.overall.mr2_collapses:
+            notes.append("† A miss rate of 0 pulls MR⁻² towards 0.")
+    if lines and notes:
+        note_below(axes, " ".join(notes))
     return axes
 
 
@@ -84,6 +91,12 @@ def _f_against_score(axes: Axes, model: Model) -> list[_Line]:
     return lines
 
 
+def _mr2_text(row: ClassRow) -> str:
+    if not row.mr2_collapses:
+        return number(row.mr2)
+    return "†" if np.isnan(row.mr2) else f"{number(row.mr2)}†"
+
+
 def _miss_rate(axes: Axes, model: Model) -> list[_Line]:
     fppi = np.geomspace(*FPPI_RANGE, _MOST_POINTS)
 
@@ -93,7 +106,7 @@ def _miss_rate(axes: Axes, model: Model) -> list[_Line]:
 
     lines = [
         line._replace(points=(line.points[0], line.points[1].clip(_LOWEST_MISS_RATE)))
-        for line in _lines(model, "miss-rate", lambda row: number(row.mr2), points)
+        for line in _lines(model, "miss-rate", _mr2_text, points)
     ]
     lowest = min([0.25, *(line.points[1].min() for line in lines)]) * 0.8
     axes.set(xlim=FPPI_RANGE, ylim=(lowest, 1.05))

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from boxscore.api.comparison import explain
+from boxscore.api.comparison import ORDER_CAVEAT, explain
 from boxscore.api.difference import Difference
 from boxscore.core.arrays import Floats, Ints
 from boxscore.evaluator.analysis.bootstrap import FEW_TRUTHS
@@ -15,6 +15,7 @@ from boxscore.evaluator.metrics.curves import Curve
 from boxscore.evaluator.metrics.operating_points import places_under
 from boxscore.render.tables import printable
 from boxscore.report.model import ClassRow, Model
+from boxscore.report.wording import step_meaning
 
 Table = dict[str, Any]
 
@@ -61,9 +62,23 @@ def model_tables(
         "rows": rows,
         "drawn": [row.label for row in model.drawn],
         "drawnNote": model.drawn_note,
-        "ladderSummary": printable(explain(model.ladder)) if model.ladder else "",
         "means": {key: printed(points, 5) for key, points in model.mean_curves.items()},
         "confusion": _confusion(model, stops, mixups),
+    }
+
+
+def ladder_table(model: Model) -> Table:
+    """`rows` has each step's score and change, for each class and then for all together."""
+    steps, why_none = model.ladder, model.why_no_ladder
+    by_class = [
+        [(step.per_class[name], step.per_class_change[name]) for step in steps]
+        for name in model.result.per_class
+    ]
+    return {
+        "steps": [(step.step, step_meaning(step.step)) for step in steps],
+        "rows": printed([*by_class, [(step.mAP, step.change) for step in steps]]),
+        "note": f"Left out, since {why_none}." if why_none else ORDER_CAVEAT,
+        "summary": printable(explain(steps)) if steps else "",
     }
 
 
@@ -90,12 +105,6 @@ def _analyses(model: Model, row: ClassRow) -> Table:
     errors = model.errors.breakdown(row.label).errors.values()
     bins = calibration(model.result.outcomes, label=row.label)
     is_filled = bins.count > 0
-    steps = [
-        (step.mAP, step.change)
-        if row.label is None
-        else (step.per_class[row.name], step.per_class_change[row.name])
-        for step in model.ladder
-    ]
     return {
         "errors": {
             "count": [error.count for error in errors],
@@ -107,7 +116,6 @@ def _analyses(model: Model, row: ClassRow) -> Table:
             "precision": printed(bins.precision[is_filled]),
             "error": printed(bins.expected_error),
         },
-        "ladder": printed(steps),
     }
 
 

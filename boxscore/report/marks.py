@@ -126,11 +126,14 @@ class Marks:
         return {place: spans[rows[place]] for place in places}
 
     def _outlines(self, rows: Ints, picture: Ints) -> dict[int, Any]:
-        """By place in `rows`. Those that are drawn at first, on the first pictures, go first."""
+        """By place in `rows`. Examples go first, then what is drawn at the start, by picture."""
         result = self.model.result
         is_hidden = (self.kind[rows] < TRUTH) & (self.score[rows] < self.model.threshold)
         most = len(rows) if result.iou_type == "rotated" else _MOST_OUTLINES
-        places, scene = np.lexsort((picture, is_hidden))[:most], result.selection.scene
+        examples, _ = self.examples(np.isin(np.arange(len(self.kind)), rows))
+        is_example = np.isin(rows, examples[: most // 4])
+        places = np.lexsort((picture, is_hidden, ~is_example))[:most]
+        scene = result.selection.scene
         is_truth = rows[places] < self.truth_count
         positions = rows[places[~is_truth]] - self.truth_count
         sides: list[tuple[Ints, Boxes]] = [

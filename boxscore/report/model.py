@@ -208,9 +208,10 @@ class Model:
         count = sum(row.truths > 0 for row in self.rows)
         if count == len(self.drawn):
             return ""
-        is_filtered = any(r.has_few_truths for r in self.rows) > any(
+        among = ""
+        if any(r.has_few_truths for r in self.rows) and not any(
             r.has_few_truths for r in self.drawn
-        )
-        among = f", among those with {FEW_TRUTHS} truths or more" * is_filtered
+        ):
+            among = f", among those with {FEW_TRUTHS} truths or more"
         weakest = len(self.drawn) - _BEST_DRAWN
         return f"the {_BEST_DRAWN} best and {weakest} weakest of {count:,} classes{among}"

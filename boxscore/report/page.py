@@ -98,8 +98,10 @@ def write_report(
         lacks_outlines=any(marks["lacksOutlines"] for marks in content["marks"]),
         few_truths=FEW_TRUTHS,
         resamples=resamples,
+        seed=seed,
         options=_stated(options),
         content=packed(content),
+        addresses=content["addresses"],
         scripts=_SCRIPTS,
     )
     inputs_read = [*labelled.inputs, *(file for scene in scenes for file in scene.files)]

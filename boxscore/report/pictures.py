@@ -5,18 +5,21 @@ import os
 import warnings
 from collections.abc import Sequence
 from itertools import accumulate
-from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import Image
 
+from boxscore.converters.io.jpeg import plain_jpeg_size
+from boxscore.converters.resolve.sizes import exif_orientation
 from boxscore.core.arrays import Bools, Floats, Ints, run_starts
 from boxscore.core.catalog import Images
+from boxscore.core.errors import counted
 from boxscore.core.runtime.process_state import drawing_lock
 from boxscore.core.runtime.scratch import scratch_holding
 from boxscore.core.runtime.workers import map_each
+from boxscore.core.spelling import spell
 from boxscore.render.drawing import jpeg, thumbnail
 from boxscore.report.lookups import Table
 from boxscore.report.marks import Marks
@@ -52,8 +55,11 @@ class Picture(NamedTuple):
 
 def choose_pictures(
     images: Images, models: Sequence[Marks], link_from: str | None
-) -> list[Picture]:
-    """With `link_from`, the page's folder, pictures that a browser can show are linked."""
+) -> tuple[list[Picture], str]:
+    """The pictures, and a note on the images that have none, if there are any.
+
+    With `link_from`, the page's folder, those that a browser can show are linked.
+    """
     paths = images.pictures or []
     is_left = np.array(list(map(bool, paths))) & images.sized
     worst = _worst_images(models, is_left)
@@ -66,16 +72,34 @@ def choose_pictures(
         links = map_each(lambda row: _link(images, row, link_from), worst, "pictures")
         pictures = [whole(row, link) for row, link in zip(worst, links, strict=True) if link]
         worst = [row for row, link in zip(worst, links, strict=True) if not link]
-    pictures += _embedded(images, list(map(whole, worst[: _WHOLE.most])), _WHOLE)
+    tried = _embedded(images, list(map(whole, worst[: _WHOLE.most])), _WHOLE)
+    unreadable = [picture.image for picture in tried if not picture.address]
+    pictures += [picture for picture in tried if picture.address]
+    is_left[unreadable] = False
+    can_link = link_from is None and not any(scratch_holding(paths[row] or "") for row in worst)
+    note = _note(len(images), int(is_left.sum()), len(pictures), can_link)
     # The page cuts its own crops from a picture, unless that lost too much detail.
     is_sharp = images.sizes.max(axis=1) <= _SHARP_SIDE
     is_left[[p.image for p in pictures if is_sharp[p.image] or not p.is_embedded]] = False
-    return pictures + _embedded(images, _crops(images, models, is_left), _CROPS)
+    crops = _embedded(images, _crops(images, models, is_left), _CROPS)
+    return pictures + [crop for crop in crops if crop.address], note
+
+
+def _note(images: int, readable: int, shown: int, can_link: bool) -> str:
+    sentences = []
+    if lacking := images - readable:
+        sentences.append(f"No readable picture was found for {counted(lacking, 'image')}.")
+    if others := readable - shown:
+        remedy = f"; {spell('link_images')} refers to them" if can_link else ""
+        sentences.append(f"The page has no room to embed {others:,} more{remedy}.")
+    return " ".join(sentences)
 
 
 def marks_on(pictures: Sequence[Picture], model: int, marks: Marks) -> Table:
-    by_image = np.lexsort((-marks.score, marks.image))  # falling scores pack better
     shown = np.array([picture.image for picture in pictures])
+    on_shown = np.flatnonzero(np.isin(marks.image, shown))
+    # Falling scores pack better.
+    by_image = on_shown[np.lexsort((-marks.score[on_shown], marks.image[on_shown]))]
     starts, ends = np.searchsorted(marks.image[by_image], [shown, shown + 1])
     cropped = np.zeros(len(marks.image), bool)
     cropped[[p.subject[1] for p in pictures if p.subject and p.subject[0] == model]] = True
@@ -129,7 +153,7 @@ def _crops(images: Images, models: Sequence[Marks], among: Bools) -> list[Pictur
 
 
 def _embedded(images: Images, pictures: list[Picture], allowance: _Allowance) -> list[Picture]:
-    """Those that can be read, as far as the allowance goes."""
+    """As many as the allowance holds. Those that cannot be read get no address."""
 
     def address(picture: Picture) -> str:
         size, window = images.sizes[picture.image], picture.window
@@ -150,21 +174,27 @@ def _embedded(images: Images, pictures: list[Picture], allowance: _Allowance) ->
     return [
         picture._replace(address=address)
         for picture, address, characters in zip(pictures, addresses, used, strict=True)
-        if address and characters <= allowance.characters
+        if characters <= allowance.characters
     ]
 
 
 def _link(images: Images, row: int, folder: str) -> str:
-    """Empty where a browser could not show the picture, or would turn it unlike its labels."""
+    """Empty where a browser would not show the picture as it was labelled."""
     path = (images.pictures or [])[row] or ""
     if scratch_holding(path):  # unpacked from an archive, and gone when the command ends
         return ""
     try:
-        with drawing_lock, warnings.catch_warnings(action="ignore"), Image.open(path) as stored:
-            is_swapped = stored.getexif().get(ExifTags.Base.Orientation) in _SWAPPING_TURNS
-            is_as_stored = np.array_equal(stored.size, images.sizes[row])
-            if stored.format not in _BROWSER_FORMATS or (is_swapped and is_as_stored):
-                return ""
-        return quote(os.fsencode(Path(os.path.relpath(path, folder)).as_posix()))
+        if not plain_jpeg_size(path) and not _shows_as_labelled(path, images.sizes[row]):
+            return ""
+        return quote(os.fsencode(os.path.relpath(path, folder).replace(os.sep, "/")))
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
         return ""
+
+
+def _shows_as_labelled(path: str, labelled_size: Floats) -> bool:
+    """A browser always turns a picture by its EXIF, and shows most 16-bit greys as black."""
+    with drawing_lock, warnings.catch_warnings(action="ignore"), Image.open(path) as stored:
+        if stored.format not in _BROWSER_FORMATS or stored.mode.startswith("I"):
+            return False
+        is_as_stored = np.array_equal(stored.size, labelled_size)
+    return not (is_as_stored and exif_orientation(path) in _SWAPPING_TURNS)

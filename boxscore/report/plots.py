@@ -31,7 +31,7 @@ def save_plots(
     ):
         for key, axes in figures_of(model):
             folder.write(f"{key}.{file_format}", saved(axes, file_format))
-    notes = [f"The ladder is left out, since {model.why_no_ladder}."] * bool(model.why_no_ladder)
+    notes = [f"The ladder is left out, since {why}."] if (why := model.why_no_ladder) else []
     covered = {code for file in font_files().values() for code in FT2Font(file).get_charmap()}
     if blank := [name for name in result.per_class if not covered.issuperset(map(ord, name))]:
         notes.append(

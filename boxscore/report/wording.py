@@ -82,23 +82,28 @@ def metric_meaning(key: str, rules: Protocol) -> str:
 
 
 def which_truths_count(model: Model) -> str:
-    selector, count = model.result.rules.selector, model.overall.truths
+    """By the report's protocol, and by those of the cards that follow other rules."""
+    selector, protocol = model.result.rules.selector, model.result.protocol
+    boxes, count = model.result.selection.scene.truth.boxes, model.overall.truths
     terms = []
     if isinstance(selector, PedestrianSelector):
         terms = _setup_terms(selector.setups[0], selector)
         if border := selector.border:
             terms.append("within x {0:g} to {2:g} and y {1:g} to {3:g}".format(*border))
-    boxes = model.result.selection.scene.truth.boxes
     if flags := [flag for flag in selector.ignored if boxes.flagged(flag).any()]:
         terms.append(f"not marked {' or '.join(flags)}")
-    total = len(boxes)
-    if count == total:
-        return "Every truth counts."
-    which = f": those {'; '.join(terms)}" * bool(terms)
-    return (
-        f"In all, {count:,} of {total:,} truths count{which}. The others need not be found, and a "
-        "detection on one is no error."
-    )
+    if count == len(boxes):
+        sentences = [f"For {protocol}, every truth counts."]
+    else:
+        which = f": those {'; '.join(terms)}" if terms else ""
+        sentences = [
+            f"For {protocol}, {count:,} of {len(boxes):,} truths count{which}.",
+            "The others need not be found, and a detection on one is no error.",
+        ]
+    difficult = boxes.flagged("difficult").sum()
+    if difficult and "difficult" not in selector.ignored and not model.is_miss_rate:
+        sentences.append(f"The voc07 and mr2 protocols leave out {difficult:,} marked difficult.")
+    return " ".join(sentences)
 
 
 def _setup_terms(setup: Setup, selector: PedestrianSelector) -> list[str]:
@@ -116,17 +121,21 @@ def _setup_terms(setup: Setup, selector: PedestrianSelector) -> list[str]:
         terms.append(span(setup.visibility[0] * 100, setup.visibility[1] * 100, "% visible"))
     if setup.most_occlusion < inf:
         terms.append(f"with an occlusion level of at most {setup.most_occlusion:g}")
-    return terms + [f"by {setup.time_of_day}"] * bool(setup.time_of_day)
+    if setup.time_of_day:
+        terms.append(f"by {setup.time_of_day}")
+    return terms
 
 
 def error_meanings(model: Model) -> dict[str, str]:
     overlap, enough = overlap_name(model.result.rules), f"{model.iou:g}"
+    near = min(BACKGROUND_IOU, model.iou)
     return {
         "class": f"On a truth of another class, with {overlap} of {enough} or more.",
-        "localisation": f"Right class, but {overlap} is from {BACKGROUND_IOU} to below {enough}.",
+        "localisation": f"Right class, but {overlap} is below {enough}.",
         "both": "Near a truth of another class, but too loosely even for that.",
         "duplicate": "On a truth that a higher score had already taken.",
-        "background": "Near no truth. If it is confident, a label may be missing.",
+        "background": f"Near no truth: {overlap} is below {near:g}. If it is confident, a label "
+        "may be missing.",
         "missed": "A truth that no detection found, or nearly found, at any score.",
     }
 

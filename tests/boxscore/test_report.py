@@ -100,7 +100,7 @@ class TestWhatThePlotsShow:
     def test_precision_against_recall(self, drawn):
         axes = drawn["precision-recall"]
         assert (axes.get_xlabel(), axes.get_ylabel()) == ("recall", "precision")
-        assert axes.get_title("left") == "Precision against recall, IoU 0.5"
+        assert axes.get_title("left") == "Precision against recall (coco, IoU 0.5)"
         lines = lines_of(axes)
         assert list(lines) == [
             "0.835  c1",
@@ -120,6 +120,9 @@ class TestWhatThePlotsShow:
 
     def test_miss_rate_on_log_axes(self, drawn):
         axes = drawn["miss-rate"]
+        assert axes.get_title("left").endswith("(mr2, IoU 0.5)")
+        assert texts(axes.get_legend().get_texts())[0] == "†  c1"
+        assert texts(axes.texts) == ["Lower is better. † A miss rate of 0 pulls MR⁻² towards 0."]
         assert (axes.get_xscale(), axes.get_yscale()) == ("log", "log")
         lines = {label.split()[1]: points.T for label, points in lines_of(axes).items()}
         fppi, miss_rate = lines["c1"]

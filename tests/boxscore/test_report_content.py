@@ -1,5 +1,6 @@
 """The tables that the page looks its numbers up in."""
 
+import contextvars
 import re
 import shutil
 
@@ -8,22 +9,25 @@ import pytest
 import shapely
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 import boxscore
+from boxscore.core.runtime.workers import processes
 from boxscore.core.shapes.masks import rle_of
 from boxscore.core.shapes.outlines import traced
 from boxscore.evaluator.ladder import STEPS
 from boxscore.evaluator.metrics.curves import Curve
+from boxscore.report import marks as marks_module
 from boxscore.report.canvas import short_names
-from boxscore.report.content import content_of
+from boxscore.report.content import content_of, packed
 from boxscore.report.lookups import printed
 from boxscore.report.model import Model
 from boxscore.report.outlines import outlines_of
 from boxscore.report.stops import stops_for
-from boxscore.report.wording import LADDER_STEPS, metric_meaning
+from boxscore.report.wording import LADDER_STEPS, metric_meaning, which_truths_count
 from tests.support.files import make, picture
 from tests.support.scenes import crowded, document, realistic, results
-from tests.support.shapes import with_rotated_boxes
+from tests.support.shapes import with_masks, with_rotated_boxes
 
 
 def curve_of(scores):
@@ -118,18 +122,22 @@ def test_a_class_alone_has_the_same_errors_and_calibration():
 
 
 def test_pictures_that_a_browser_would_show_wrongly_are_embedded_and_not_linked(here):
-    truth = document([(image, 1, (0, 0, 9, 9)) for image in (1, 2, 3)], images=3, size=(320, 200))
+    truth = document([(1, 1, (0, 0, 9, 9))], images=4, size=(320, 200))
+    truth["images"][3]["file_name"] = "img004.png"
     truth["images"][2]["file_name"] = "img003.tif"
     stored = {"img001.jpg": picture(), "img002.jpg": picture(orientation=6)}
     stored["img003.tif"] = picture(kind="TIFF")
     make({f"my pictures/{name}": content for name, content in stored.items()})
+    Image.new("I;16", (320, 200), 900).save("my pictures/img004.png")
     found = results([(1, 1, (0, 0, 9, 9), 0.9)])
     [result] = boxscore.write_report(truth, found, "r.html", images="my pictures").values()
-    pictures = content_of([Model("", result)], [], str(here / "out"))["pictures"]
-    assert {one["name"]: one["address"].partition(",")[0] for one in pictures} == {
+    content = content_of([Model("", result)], [], str(here / "out"))
+    pictures = zip(content["pictures"], content["addresses"], strict=True)
+    assert {one["name"]: address.partition(",")[0] for one, address in pictures} == {
         "img001.jpg": "../my%20pictures/img001.jpg",
         "img002.jpg": "data:image/jpeg;base64",
         "img003.tif": "data:image/jpeg;base64",
+        "img004.png": "data:image/jpeg;base64",
     }
 
 
@@ -138,8 +146,52 @@ def test_pictures_in_an_archive_are_embedded_too(here):
     archive = shutil.make_archive("set", "zip", "set")
     found = results([(1, 1, (0, 0, 9, 9), 0.9)])
     [result] = boxscore.write_report(archive, found, "r.html").values()
-    [one] = content_of([Model("", result)], [], str(here))["pictures"]
-    assert one["address"].startswith("data:")
+    [address] = content_of([Model("", result)], [], str(here))["addresses"]
+    assert address.startswith("data:")
+
+
+@pytest.mark.parametrize(
+    ("source", "remedy"), [("set", "; link_images= refers to them"), ("set.zip", "")]
+)
+def test_links_are_advised_only_for_pictures_that_they_would_add(source, remedy, here):
+    files = {f"set/img{n:03d}.jpg": picture(200, 200) for n in range(2, 63)}
+    make(files | {"set/img001.jpg": b"no picture"})
+    make({"set/truth.json": document([(1, 1, (0, 0, 9, 9))], images=63)})
+    shutil.make_archive("set", "zip", "set")
+    [result] = boxscore.write_report(source, {"idle": []}, "r.html").values()
+    assert content_of([Model("", result)], [], None)["otherPicturesNote"] == (
+        f"No readable picture was found for 2 images. The page has no room to embed 2 more{remedy}."
+    )
+
+
+def test_examples_keep_their_shapes_when_there_is_no_room_for_all(here, monkeypatch):
+    monkeypatch.setattr(marks_module, "_MOST_OUTLINES", 4)
+    box = (40, 60, 100, 50)
+    truth = document([(2, 1, box)], images=2)
+    found = results([*[(1, 1, box, 0.6)] * 6, (2, 1, (0, 0, 30, 30), 0.9)])
+    make({f"pictures/img00{n}.jpg": picture(200, 200) for n in (1, 2)})
+    options = {"images": "pictures", "iou_type": "segm", "as_is": True}
+    [result] = boxscore.write_report(*with_masks((truth, found)), "r.html", **options).values()
+    [marks] = content_of([Model("", result, 0.5)], [], None)["marks"]
+    assert marks["lacksOutlines"]
+    assert marks["score"].index(0.9) in marks["outlines"]
+
+
+def test_helper_processes_give_the_same_tables():
+    result = boxscore.evaluate(*realistic(images=10, classes=2))
+    context = contextvars.copy_context()
+    context.run(processes.set, 3)
+    shared = context.run(content_of, [Model("", result)], [], None)
+    assert packed(shared) == packed(content_of([Model("", result)], [], None))
+
+
+def test_the_truths_that_count_are_told_apart_by_protocol():
+    truth = document([(1, 1, (0, 0, 9, 9)), (1, 1, (50, 0, 9, 9), {"difficult": 1})])
+    coco, voc = (Model("", boxscore.evaluate(truth, [], name)) for name in ("coco", "voc07"))
+    assert which_truths_count(coco) == (
+        "For coco, every truth counts. The voc07 and mr2 protocols leave out 1 marked difficult."
+    )
+    assert which_truths_count(voc).startswith("For voc07, 1 of 2 truths count: those not marked")
 
 
 def test_a_large_picture_gets_sharp_crops_and_lists_each_mistake_once(here):

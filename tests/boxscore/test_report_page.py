@@ -190,6 +190,7 @@ class TestTheThreshold:
         assert "†" in [cells["MR⁻²"] for cells in class_table(page).values()]
         assert "0.000" not in [cells["MR⁻²"] for cells in class_table(page).values()]
         assert "MR⁻²" not in cards(page, "#score-cards")
+        assert "† A miss rate of 0" in text(page, "#miss-rate figcaption")
 
 
 class TestClasses:
@@ -219,6 +220,14 @@ class TestClasses:
         assert list(class_table(page)) == ["行人", "all classes"]
         page.press("#class-search", "Enter")
         assert text(page, "#scores .scope") == "new, 行人"
+
+    def test_classes_without_truths_come_last_and_have_no_change(self, tab, here):
+        box = (0, 0, 9, 9)
+        models = dict.fromkeys("ab", results([(1, 2, box, 0.9)]))
+        boxscore.write_report(document([(1, 2, box)], classes=2), models, "r.html", resamples=40)
+        table = class_table(tab.open(here / "r.html"))
+        assert list(table) == ["c2", "c1", "all classes"]
+        assert table["c1"]["Change"] == table["c1"]["95% interval"] == "\N{EN DASH}"
 
     def test_one_class_drives_the_whole_page(self, linked, street):
         name, result = NAMES[2], street.result
@@ -294,6 +303,8 @@ class TestModels:
         )
 
         def cells_of(change, is_trusted=True):
+            if np.isnan(change.change):
+                return ["\N{EN DASH}"] * 2
             verdict = "better" if change.low > 0 else "worse" if change.high < 0 else "unclear"
             verdict = verdict if is_trusted else "unclear"
             moved, low, high = (shown(value, signed=True) for value in change[2:])
@@ -333,7 +344,7 @@ class TestModels:
 
 class TestPictures:
     def test_embedded_ones_say_that_they_are_only_some(self, page):
-        assert re.match(r"Listed: 60 of the 130 images.*--link-images", text(page, "#coverage"))
+        assert re.match(r"Listed: 60 of the 130 images.*70 more; link_images", text(page, "#coverage"))
 
     def test_all_linked_ones_load_and_follow_the_threshold(self, linked, street):
         assert "Listed: 130 of the 130 images" in text(linked, "#coverage")

@@ -44,13 +44,14 @@ function table(heads, rows) {
   ];
 }
 
-const verdictTag = ({ verdict }) => html("span", { class: `tag ${verdict}` }, verdict);
+const changeText = ({ change, verdict }) =>
+  change === null ? "–" : [signed(change), " ", html("span", { class: `tag ${verdict}` }, verdict)];
 
 /** A change in the headline number as `diff` gives it, under `CHANGE_HEADS`. */
 function changeCells(change, range) {
   if (!change) return CHANGE_HEADS.map(() => cell());
   return [
-    cell(signed(change.change), " ", verdictTag(change)),
+    cell(changeText(change)),
     cell(intervalText(change)),
     intervalBar(change, range),
   ];

@@ -14,13 +14,14 @@ view("errors", [], () => {
       bar(0, cost[n], rangeOf(cost), "worse"),
     ),
   );
-  fill(byId("error-table"), table(["Kind", "Count", `${words.ap} if mended`, ""], rows));
+  fill(byId("error-table"), table(["Kind", "Count", `${words.ap} gained if mended`, ""], rows));
 });
 
 view("errors", [], () => {
-  const { ladder } = currentRow();
+  const { steps, note, summary } = currentLadder();
+  const ladder = currentLadder().rows[state.label];
   const range = rangeOf(ladder.map(([value]) => value));
-  const rows = words.ladder.map(([step, meaning], n) => {
+  const rows = steps.map(([step, meaning], n) => {
     const [value, change] = ladder[n];
     const drawn = n
       ? bar(
@@ -40,8 +41,7 @@ view("errors", [], () => {
     );
   });
   fill(byId("ladder-table"), rows.length > 0 && table(["Step", "AP", "Change", ""], rows));
-  byId("ladder-note").textContent =
-    state.label === ALL && rows.length ? currentModel().ladderSummary : words.ladderNote;
+  byId("ladder-note").textContent = (state.label === ALL && summary) || note;
 });
 
 view("slices", [], () => {

@@ -9,7 +9,7 @@ function columnGroups() {
   const count = (name, value) => column(name, value, (row) => whole(value(row)));
   const at = (key) => (row) => row.at[key][currentStop()];
   const headline = (row) => (words.isMissRate ? mr2Text(row) : fraction(row.headline));
-  const change = (row) => [signed(row.change.change), " ", verdictTag(row.change)];
+  const change = (row) => changeText(row.change);
   const scores = [
     count("Truths", (row) => row.truths),
     count("Detections", (row) => row.detections),
@@ -59,7 +59,8 @@ function listedClasses(columns) {
   );
   if (state.sortBy === "Class") return state.isRising ? labels : labels.reverse();
   const column = columns.find(({ name }) => name === state.sortBy);
-  const values = rows.map((row) => (column ? column.value(row) : 0));
+  // Unsorted, they keep the data set's order, but those without truths go last.
+  const values = rows.map((row) => (column ? column.value(row) : row.truths ? 0 : null));
   // Undefined values go last in either direction.
   return labels.sort(
     (a, b) => (values[a] === null) - (values[b] === null) || (values[a] - values[b]) * sign,

@@ -1,6 +1,7 @@
 // The curves, with a point at each stop: of the chosen class, or of several classes or models.
 
 const UNIT = [0, 1];
+const COLLAPSE = " † A miss rate of 0 pulls it towards 0: see the classes.";
 const seriesColour = (place) => `var(--series-${place % 7})`;
 
 const countsText = ({ at }, n) =>
@@ -121,6 +122,7 @@ for (const [key, text] of Object.entries(words.figures)) {
     const [curve, lines] = [CURVES[key], linesOf(key)];
     drawChart(byId(key), {
       ...text,
+      caption: text.caption + (lines.some(({ figure }) => figure.endsWith("†")) ? COLLAPSE : ""),
       lines,
       hasDiagonal: curve.hasDiagonal,
       xAxis: { label: text.x_label, range: UNIT, ...curve.xAxis },

@@ -1,9 +1,6 @@
 // Crops of single objects: false alarms, misses, and the members of a cell of the confusion matrix.
 
 const EXAMPLES_A_PAGE = 12;
-const LINK_HINT = data.isLinked
-  ? "The other pictures were not found, or cannot be linked."
-  : "The report holds only some of the pictures; --link-images gives them all.";
 
 function examplesOf(status, isWanted) {
   const [marks, stop] = [data.marks[state.model], currentStop()];
@@ -45,7 +42,7 @@ function drawExamples(host, title, examples, total, pageKey) {
   const { shown, pager } = paged(examples, EXAMPLES_A_PAGE, pageKey);
   const note =
     examples.length < total
-      ? `${whole(examples.length)} of the ${whole(total)} can be shown. ${LINK_HINT}`
+      ? `${whole(examples.length)} of the ${whole(total)} can be shown. ${data.otherPicturesNote}`
       : "";
   fill(
     host,

@@ -32,7 +32,7 @@ function coverageText(entries) {
     `Listed: ${whole(entries.length)} of the ${counted(data.imageCount, "image")}${named}, with ` +
     `${whole(sum("false"))} of the ${counted(fp, "false alarm")} and ${whole(sum("miss"))} of the ` +
     `${counted(fn, "miss", "misses")} of ${className()} at ${currentScore()}. ` +
-    (wholePictures.length < data.imageCount ? LINK_HINT : "")
+    data.otherPicturesNote
   );
 }
 

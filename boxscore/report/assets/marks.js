@@ -101,7 +101,8 @@ function reasonOf(marks, mark) {
 
 function describeMark(marks, mark) {
   const reason = reasonOf(marks, mark);
-  return `${labelOf(marks, mark)}: ${STATUS_NAMES[statusOf(marks, mark)]}${reason && ` (${reason})`}`;
+  const standIn = marks.lacksOutlines && !marks.outlines[mark] ? ", drawn as its box" : "";
+  return `${labelOf(marks, mark)}: ${STATUS_NAMES[statusOf(marks, mark)]}${reason && ` (${reason})`}${standIn}`;
 }
 
 /** SVG paths: the lines of its shape or else of its box, and its keypoints. */

@@ -1,10 +1,11 @@
 // A picture with marks on it, and the switches that say which marks.
 
+const addresses = byId("addresses").textContent.split(" ");
 const loadedAddresses = new Map();
 
 /** A browser decodes an embedded picture anew for each element, unless it has a short address. */
 function addressOf(picture) {
-  const { address } = data.pictures[picture];
+  const address = addresses[picture];
   if (!address.startsWith("data:")) return address;
   if (!loadedAddresses.has(picture)) {
     const bytes = bytesOf(address.slice(address.indexOf(",") + 1));

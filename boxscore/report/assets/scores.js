@@ -14,6 +14,7 @@ const mr2Text = (row) =>
   (row.mr2Collapses && row.mr2 === null ? "" : fraction(row.mr2)) + (row.mr2Collapses ? "†" : "");
 
 function scoreCards(row) {
+  const [voc07] = currentLadder().rows[state.label];
   const direction = words.isMissRate ? "; lower is better" : "";
   const headline = words.isMissRate ? mr2Text(row) : fraction(row.headline);
   return [
@@ -22,9 +23,9 @@ function scoreCards(row) {
     }),
     (words.hasSeveralIous || words.isMissRate) &&
       card(words.ap, fraction(row.ap), `${words.protocol}, ${words.atIou}`),
-    row.ladder.length > 0 &&
+    voc07 &&
       words.protocol !== "voc07" &&
-      card("VOC07 mAP", fraction(row.ladder[0][0]), `voc07, ${words.overlap}\u00a00.5`),
+      card("VOC07 mAP", fraction(voc07[0]), `voc07, ${words.overlap}\u00a00.5`),
     !words.isMissRate &&
       row.mr2 !== null &&
       card("MR⁻²", mr2Text(row), `mr2, ${words.atIou}; lower is better`),

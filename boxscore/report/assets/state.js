@@ -31,6 +31,7 @@ const state = {
 
 const currentModel = () => data.models[state.model];
 const currentRow = (model = currentModel()) => model.rows[state.label];
+const currentLadder = () => data.ladders[state.model];
 const currentStop = () => state.stop ?? currentModel().firstStop;
 const currentScore = () => scoreText(stops[currentStop()]);
 const headlineName = () => (state.label === ALL ? words.headline : words.classHeadline);

@@ -8,7 +8,7 @@ const signed = (value) =>
   value === null ? "–" : (value < 0 ? "−" : "+") + fraction(Math.abs(value));
 const counted = (count, one, many = `${one}s`) => `${whole(count)} ${count === 1 ? one : many}`;
 const scoreText = (threshold) => `score\u00a0≥\u00a0${threshold}`;
-const intervalText = (change) => `${signed(change.low)} to ${signed(change.high)}`;
+const intervalText = ({ low, high }) => (low === null ? "–" : `${signed(low)} to ${signed(high)}`);
 
 /** Whether a name holds what was typed, whatever the case and the spaces around it. */
 const matches = (name, typed) => name.toLowerCase().includes(typed.trim().toLowerCase());
