@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from boxscore.core import limits
 from boxscore.core.arrays import Array, Floats, Ints, objects
+from boxscore.core.finite import all_finite
 from boxscore.core.objects import Boxes
 from boxscore.core.shapes.keypoints import Keypoints
 from boxscore.core.shapes.masks import Masks
@@ -89,8 +89,7 @@ def _places(keys: Sequence[Any], known: list[Any]) -> Ints:
 
 
 def _require_finite(numbers: Array, what: str) -> None:
-    ends = numbers.min(initial=0), numbers.max(initial=0)
-    require(np.abs(ends).max() <= limits.MAGNITUDE, f"a {what} is not finite")
+    require(all_finite(numbers), f"a {what} is not finite")
 
 
 def _boxes(records: Records, images: list[Any], classes: list[Any], iou_type: str) -> Boxes:

@@ -35,7 +35,8 @@ class _PerImage:
     """An attribute that only pycocotools' own `evaluate` fills: touching it runs that."""
 
     def __set_name__(self, owner: type, name: str) -> None:
-        self.name, self.reason = name, f"its {name} is used{_ADVICE * (name == 'evalImgs')}"
+        advice = _ADVICE if name == "evalImgs" else ""
+        self.name, self.reason = name, f"its {name} is used{advice}"
 
     def __get__(self, evaluation: "COCOeval | None", owner: type | None = None) -> Any:
         if evaluation is None:

@@ -24,18 +24,21 @@ from boxscore.evaluator.overlap.pairs import NO_PAIRS, Grouped, Overlap, Pairs
 from boxscore.evaluator.overlap.table import overlap_for
 
 _SIGMA = 0.07  # about COCO's mean; a misreading shows under any
-_NEAR = 0.1  # an IoU of upright boxes
+_NEAR = 0.1  # the IoU of upright boxes from which a truth is near a detection
 _FEWEST_IMAGES = 3
-_GOOD_FIT = 0.5  # than which nothing can be twice as good
-_TIGHT_FIT = 0.4
+# A detection's fit runs from 0, at an overlap of 0.5 or less, to 1. These two are mean fits.
+_GOOD_FIT = 0.5  # from here on, no other reading can fit twice as well
+_TIGHT_FIT = 0.4  # too high to come by chance, even in one image
 _TRUTH_WEIGHT = 0.8  # a mistake on either side can look the same, and the detections' is likelier
 
 
 class _Kind(NamedTuple):
+    """How one kind of shape is looked at."""
+
     noun: str
     readings: Callable[[Boxes, Floats], Iterator[Reading]]
     overlap: Overlap
-    measured: Callable[[Boxes], Boxes] = lambda boxes: boxes
+    measured: Callable[[Boxes], Boxes] = lambda boxes: boxes  # what the overlap is taken of
     most: int = 200  # detections to look at
     good_fit: float = _GOOD_FIT  # beyond which no other reading is tried
 
@@ -73,6 +76,8 @@ def _kinds(truth: Boxes, detections: Boxes, scores_shapes: bool) -> Iterator[_Ki
 
 @dataclass(frozen=True, eq=False)
 class _Trial:
+    """The best detections, and the truths in their images, whatever their classes."""
+
     kind: _Kind
     truth: Dataset
     detections: Dataset  # on the truth's images, and in pixels
@@ -141,6 +146,8 @@ class _Trial:
 
 
 class _Suspect(NamedTuple):
+    """A reading of one side's shapes that fits better than the one in use."""
+
     trial: _Trial
     side: Dataset
     reading: Reading

@@ -20,7 +20,7 @@ class Reading(NamedTuple):
     boxes: Boxes  # the objects, if the claim is true
     # A reading that would help a poor model just as much. This one must be better still.
     control: Boxes | None = None
-    fewest_hits: int = 0
+    fewest_hits: int = 0  # where so many like it are tried that a few hits come by chance
 
 
 def by_extents(boxes: Boxes) -> Boxes:

@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from boxscore.core import limits
 from boxscore.core.arrays import Bools, Floats, Ints
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError, counted, quote
+from boxscore.core.finite import all_finite, is_finite
 from boxscore.core.objects import Boxes
 from boxscore.core.shapes.keypoints import Keypoints
 from boxscore.core.spelling import spell
@@ -148,9 +148,9 @@ def _checked_counts(truth: Dataset, boxes: Boxes) -> Ints:
         refuse_objects(truth, boxes, is_misshapen, "has keypoints in another form", remedy)
     remedy = f"Add them, or pass {spell('iou_type', 'bbox')}."
     refuse_objects(truth, boxes, counts == 0, "has no keypoints", remedy)
-    if not np.abs([points.min(initial=0), points.max(initial=0)]).max() <= limits.MAGNITUDE:
-        is_finite = (np.abs(points[:, :, :2]) <= limits.MAGNITUDE).all(axis=2)
-        is_broken = np.asarray((~is_finite & ~np.isnan(points[:, :, 2])).any(axis=1))
+    if not all_finite(points):
+        is_given, is_placed = ~np.isnan(points[:, :, 2]), is_finite(points[:, :, :2]).all(axis=2)
+        is_broken = np.asarray((is_given & ~is_placed).any(axis=1))
         refuse_objects(truth, boxes, is_broken, "has a keypoint that is not finite", "Mend it.")
     return counts
 

@@ -7,12 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from boxscore.core import limits
 from boxscore.core.arrays import Array, Ints
 from boxscore.core.catalog import Classes, Images
 from boxscore.core.checks import checked_boxes
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import counted, examples
+from boxscore.core.finite import all_finite, is_finite
 from boxscore.core.objects import FLAGS, Boxes
 from boxscore.core.per_object import classes_of, with_class_names
 from boxscore.core.shapes.boxes import BoxFormat, to_xywh
@@ -29,7 +29,7 @@ def detections_of(batch: Batch, box_format: BoxFormat, names: dict[int, str] | N
         refuse_pixels(numbers, box_format, "predictions")
     columns = {"score": np.asarray(side.columns.get("scores", ()), np.float64)}
     classes, label = _classes(side, "predictions")
-    boxes, notes = _all_finite(
+    boxes, notes = _made_finite(
         with_shapes(Boxes(side.image_rows, label, numbers, columns), side.shapes)
     )
     boxes = replace(boxes, xywh=to_xywh(boxes.xywh, box_format.order))
@@ -44,16 +44,13 @@ def detections_of(batch: Batch, box_format: BoxFormat, names: dict[int, str] | N
     return dataset.with_provenance(box_format=box_format)
 
 
-def _all_finite(boxes: Boxes) -> tuple[Boxes, list[str]]:
+def _made_finite(boxes: Boxes) -> tuple[Boxes, list[str]]:
     """What a model that diverged predicts is kept, as false positives."""
-    numbers, score, is_finite = boxes.xywh, boxes.score, have_finite_points(boxes)
-    ends = [
-        end for values in (numbers, score) for end in (values.min(initial=0), values.max(initial=0))
-    ]
-    if is_finite.all() and np.abs(ends).max() <= limits.MAGNITUDE:
+    numbers, score, has_points = boxes.xywh, boxes.score, have_finite_points(boxes)
+    if has_points.all() and all_finite(numbers) and all_finite(score):
         return boxes, []
-    is_ranked = np.abs(score) <= limits.MAGNITUDE
-    is_broken = ~(is_finite & is_ranked & (np.abs(numbers) <= limits.MAGNITUDE).all(axis=1))
+    is_ranked = is_finite(score)
+    is_broken = ~(has_points & is_ranked & is_finite(numbers).all(axis=1))
     boxes = boxes.with_columns(score=np.where(is_ranked, score, score[is_ranked].min(initial=0)))
     return matching_nothing(boxes, is_broken), [
         f"Found a NaN or infinite number in {counted(is_broken.sum(), 'prediction')}. Such "
@@ -119,10 +116,11 @@ def _without_padding(targets: Side) -> tuple[Side, list[str]]:
         is_blank & (labels < 0) if labels.dtype.kind in "fi" else np.zeros(len(labels), bool)
     )
     counts = np.bincount(targets.image_rows[~is_padding], minlength=len(targets.counts))
-    notes = [
-        f"Left out {counted(is_padding.sum(), 'target')} as padding: no box, and a label below 0."
-    ]
-    notes *= bool(is_padding.any())
+    notes = []
+    if padding := int(is_padding.sum()):
+        notes.append(
+            f"Left out {counted(padding, 'target')} as padding: no box, and a label below 0."
+        )
     if empty := int((is_blank & ~is_padding).sum()):
         notes.append(
             f"{counted(empty, 'target')} with a box of zeros will be missed. If they are padding, "

@@ -14,7 +14,7 @@ from boxscore.core.shapes.column import ShapeColumn
 from boxscore.core.shapes.masks import CompressedMasks
 from boxscore.core.spelling import spell
 from boxscore.evaluator.streaming.batches import OPTIONAL_KEYS, Batch, Side, Size, end_to_end
-from boxscore.evaluator.streaming.shapes import extents_of, shapes_of
+from boxscore.evaluator.streaming.shapes import boxes_round, shapes_of
 from boxscore.evaluator.streaming.tensors import as_array, as_image_id
 
 Record = Mapping[str, Any]
@@ -79,7 +79,7 @@ class RecordReader:
         """(N, 4): the record's boxes, or else the extents of its shapes."""
         box_format = self.box_formats[what]
         if "boxes" not in record:
-            return from_xywh(extents_of(shapes) if shapes else np.empty((0, 4)), box_format.order)
+            return from_xywh(boxes_round(shapes) if shapes else np.empty((0, 4)), box_format.order)
         [boxes] = _box_tables([record], what)
         if not (box_format.relative and len(boxes)):
             return boxes

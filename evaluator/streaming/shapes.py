@@ -9,6 +9,7 @@ import numpy as np
 from boxscore.core import limits
 from boxscore.core.arrays import Array, Bools, Floats, objects
 from boxscore.core.errors import InputError
+from boxscore.core.finite import all_finite, is_finite
 from boxscore.core.objects import Boxes
 from boxscore.core.shapes.column import ShapeColumn
 from boxscore.core.shapes.keypoints import Keypoints
@@ -33,7 +34,7 @@ def shapes_of(given: Any, key: str, what: str) -> ShapeColumn | None:
     if key == "masks":
         return masks_of(given, what)
     points = (keypoints_of if key == "keypoints" else _rotated_of)(as_array(given), what)
-    if what == "targets" and not _are_finite(points).all():
+    if what == "targets" and not all_finite(points.rows):
         raise InputError(f"The targets' {key} must be finite, and not NaN. Mend or remove them.")
     return points
 
@@ -98,7 +99,7 @@ def refuse_fractions(shapes: ShapeColumn | None, what: str) -> None:
         )
 
 
-def extents_of(shapes: ShapeColumn) -> Floats:
+def boxes_round(shapes: ShapeColumn) -> Floats:
     """(N, 4) xywh, to stand in for boxes. Unlabelled keypoints play no part."""
     if isinstance(shapes, Keypoints):
         shapes = Keypoints(np.where(shapes.rows[:, :, 2:] > 0, shapes.rows, np.nan))
@@ -116,14 +117,11 @@ def with_shapes(boxes: Boxes, shapes: ShapeColumn | None) -> Boxes:
     return replace(boxes, **named)
 
 
-def _are_finite(points: ShapeColumn) -> Bools:
-    return np.asarray((np.abs(points.rows) <= limits.MAGNITUDE).all(axis=(1, 2)))
-
-
 def have_finite_points(boxes: Boxes) -> Bools:
-    """(N,)."""
-    points = boxes.keypoints or boxes.rotated
-    return _are_finite(points) if points else np.ones(len(boxes), bool)
+    """(N,): whether each object's keypoints or corners are all finite, if it has any."""
+    if points := boxes.keypoints or boxes.rotated:
+        return np.asarray(is_finite(points.rows).all(axis=(1, 2)))
+    return np.ones(len(boxes), bool)
 
 
 def matching_nothing(boxes: Boxes, chosen: Bools) -> Boxes:
