@@ -30,13 +30,24 @@ def thumbnail(path: str, longest: int, labelled_size: ArrayLike = ()) -> Image.I
             is_as_stored = stored.width != stored.height and np.array_equal(
                 stored.size, labelled_size
             )
-            stored.thumbnail((longest, longest))
-            turned = ImageOps.exif_transpose(stored) or stored
-            return (stored if is_as_stored and turned.size != stored.size else turned).convert(
-                "RGB"
-            )
+            small = _in_eight_bits(stored)
+            small.thumbnail((longest, longest))
+            turned = ImageOps.exif_transpose(small) or small
+            return (small if is_as_stored and turned.size != small.size else turned).convert("RGB")
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
         return None
+
+
+def _in_eight_bits(picture: Image.Image) -> Image.Image:
+    """Deeper greys, as of a thermal camera, are stretched from the darkest to the lightest."""
+    if not picture.mode.startswith(("I", "F")):
+        return picture
+    greys = np.nan_to_num(np.asarray(picture, np.float32), posinf=0, neginf=0)
+    stretched = Image.fromarray(
+        ((greys - greys.min()) * 255 / (np.ptp(greys) or 1)).astype(np.uint8)
+    )
+    stretched.info = picture.info  # which holds the EXIF orientation
+    return stretched
 
 
 def jpeg(picture: Image.Image, quality: int) -> bytes:

@@ -6,6 +6,7 @@ from PIL import Image
 
 import boxscore
 from boxscore.core.shapes.masks import rle_of
+from boxscore.render.drawing import thumbnail
 from boxscore.render.overlay import draw_objects
 
 RED, WHITE, BLACK = (255, 0, 0), (255, 255, 255), (0, 0, 0)
@@ -66,3 +67,8 @@ def test_limbs_join_labelled_keypoints(first):
 def test_a_broken_shape_leaves_its_box(shape):
     at = drawn(shape, skeleton=[["a", "b"], [1]])
     assert [at(50, 70), at(50, 45)] == [RED, BLACK]
+
+
+def test_sixteen_bit_greys_are_stretched(here):
+    Image.fromarray(np.array([[1000, 2000, 3000]], np.uint16)).save("a.png")
+    assert np.asarray(thumbnail("a.png", 9))[0, :, 0].tolist() == [0, 127, 255]
