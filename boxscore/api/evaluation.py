@@ -16,7 +16,7 @@ from boxscore.core.spelling import spell
 from boxscore.evaluator.options import EngineOptions, OverlapOptions, RuleOptions, asked_for
 from boxscore.evaluator.protocols.customising import customise
 from boxscore.evaluator.protocols.protocol import Protocol
-from boxscore.evaluator.protocols.table import usual_protocol
+from boxscore.evaluator.protocols.table import usual_protocol, usual_protocol_notes
 from boxscore.evaluator.scene import Scene
 
 
@@ -80,13 +80,12 @@ def load_scenes(
         keywords, Purpose(shapes=needs_shapes, pictures=pictures, benchmark=rules.name)
     )
     scenes = inputs.load(truth, detections, slicing)
-    if protocol or (usual := usual_protocol(scenes[0].truth)) == rules.name:
+    if protocol:
         return scenes, rules
-    note = (
-        f"Scored by the {usual} protocol, which fits {scenes[0].truth.source}; "
-        f"{spell('protocol', rules.name)} takes every unlabelled class for absent."
-    )
-    return [replace(s, notes=(*s.notes, note)) for s in scenes], customise(usual, changes)
+    labelled = scenes[0].truth
+    notes = usual_protocol_notes(labelled)
+    scenes = [replace(scene, notes=(*scene.notes, *notes)) for scene in scenes]
+    return scenes, customise(usual_protocol(labelled), changes)
 
 
 def results_of(

@@ -261,3 +261,11 @@ def test_lists_of_models_in_the_wrong_place():
         boxscore.rank("truth.json", [])
     with pytest.raises(boxscore.InputError, match="use `rank`"):
         boxscore.evaluate("truth.json", [GOOD, POOR])
+
+
+def test_a_better_fitting_protocol_is_named_unless_one_was_chosen():
+    truth = document([(1, 1, (0, 0, 9, 9))], images=1)
+    for category in truth["categories"]:
+        category["name"] = f"/m/0{category['id']}"
+    for protocol, is_named in ((None, True), ("coco", False)):
+        assert ("open-images" in str(boxscore.evaluate(truth, [], protocol).notes)) == is_named
