@@ -128,7 +128,7 @@ class Dataset:
             sizes: Each image's width and height, or None. This also lists images without objects.
             names: The names of numbered classes.
             **columns: (N,) each: `area`, `crowd`, `difficult`, `ignore`, `height`, `visibility`
-                or `occlusion`.
+                or `occlusion`. `area` and `height` are in pixels, whatever `box_format` is.
 
         Example:
             >>> Dataset.from_arrays(["a.jpg"], [[20, 10, 60, 50]], ["cat"])
@@ -163,7 +163,9 @@ class Dataset:
         if names and not classes.named:
             classes, table = with_class_names(classes, table, by_number(names), locate, "Add it.")
         dataset = Dataset(image_table, classes, table, "the arrays", tuple(notes), written.relative)
-        return dataset.in_pixels().ordered()
+        in_pixels = {name: table.columns[name] for name in ("area", "height") if name in given}
+        dataset = dataset.in_pixels()
+        return replace(dataset, boxes=dataset.boxes.with_columns(**in_pixels)).ordered()
 
     @staticmethod
     def from_records(records: Iterable[Mapping[str, Any]], **options: Any) -> Dataset:

@@ -1,23 +1,16 @@
 """Temporary folders that stand in for a user's file, such as an archive that was unpacked."""
 
 import os
-import sys
+import signal
 import weakref
 from collections.abc import Callable, Iterable
-from functools import cache
-from typing import TYPE_CHECKING, Self
-
-if TYPE_CHECKING:
-    from subprocess import Popen
+from contextlib import suppress
+from typing import Any, Self
 
 _in_use: "weakref.WeakValueDictionary[str, Scratch]" = weakref.WeakValueDictionary()
 
-# Its input ends when the process that writes to it does, however that comes about.
-_CLEANER = """
-import shutil, sys
-for folder in sys.stdin.buffer.read().split(bytes(1))[:-1]:
-    shutil.rmtree(folder, ignore_errors=True)
-"""
+# By default these end a process without its exit handlers.
+_ENDING_SIGNALS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
 
 
 class Scratch:
@@ -32,23 +25,26 @@ class Scratch:
     def __init__(self, origin: str, name: str) -> None:
         import tempfile
 
-        cleaner = _cleaner(os.getpid()).stdin
-        assert cleaner
+        _swap_handlers(signal.SIG_DFL, _remove_and_end)
         self.root = tempfile.mkdtemp(prefix="boxscore-")
         self.remove = weakref.finalize(self, _remove, self.root, os.getpid())
-        cleaner.write(os.fsencode(self.root) + b"\0")
         self.path, self.origin = os.path.join(self.root, name), origin
         self.finish: Callable[[list[str]], None] = lambda paths: None
         _in_use[self.root] = self
 
 
-@cache
-def _cleaner(owner: int) -> "Popen[bytes]":
-    """A process that outlives `owner`: one that is killed cannot remove its own folders."""
-    from subprocess import DEVNULL, PIPE, Popen
+def _swap_handlers(old: Any, new: Any) -> None:
+    """A program's own handlers stay as they are."""
+    for number in _ENDING_SIGNALS:
+        if signal.getsignal(number) == old:
+            with suppress(ValueError):  # only the main thread may
+                signal.signal(number, new)
 
-    command = [sys.executable, "-I", "-S", "-c", _CLEANER]
-    return Popen(command, 0, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)
+
+def _remove_and_end(number: int, frame: object) -> None:
+    remove_scratch()
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)
 
 
 def _remove(root: str, owner: int) -> None:
@@ -56,6 +52,8 @@ def _remove(root: str, owner: int) -> None:
 
     if os.getpid() == owner:  # and not a forked copy of it
         shutil.rmtree(root, ignore_errors=True)
+    if all(other == root for other in list(_in_use)):
+        _swap_handlers(_remove_and_end, signal.SIG_DFL)
 
 
 class _HeldPath(str):

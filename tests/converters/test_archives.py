@@ -12,7 +12,6 @@ import subprocess
 import sys
 import tarfile
 import tempfile
-import time
 import zipfile
 from pathlib import Path
 
@@ -196,7 +195,7 @@ def test_pictures_are_not_taken_from_an_archive_that_has_changed():
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no signals to send")
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
 def test_a_program_that_is_killed_leaves_nothing_behind(name, temporary):
     zipped(harbour("voc", "images"))
     settings = os.environ | {"TMPDIR": str(temporary), "PYTHONPATH": str(ROOT)}
@@ -206,10 +205,18 @@ def test_a_program_that_is_killed_leaves_nothing_behind(name, temporary):
         process.stdout.readline()
         assert os.listdir(temporary)
         process.send_signal(getattr(signal, name))
-    give_up = time.monotonic() + 60
-    while os.listdir(temporary) and time.monotonic() < give_up:
-        time.sleep(0.01)
+        assert process.wait() == -getattr(signal, name)
     assert os.listdir(temporary) == []
+
+
+def test_a_programs_own_signal_handler_stays():
+    before = signal.signal(signal.SIGTERM, print)
+    try:
+        dataset = boxscore.read(zipped(harbour("voc", "images")))
+        assert dataset.images.pictures
+        assert signal.getsignal(signal.SIGTERM) is print
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def test_a_program_leaves_nothing_behind(temporary):

@@ -107,3 +107,15 @@ def test_a_cell_of_another_kind_is_noted(cell):
     dataset = boxscore.read("a.csv")
     assert not dataset.boxes.shapes
     assert "no use of 'keypoints', 'segmentation'" in " ".join(dataset.notes)
+
+
+def test_an_area_beside_fractions_is_in_pixels():
+    dataset = boxscore.Dataset.from_arrays(
+        ["a"],
+        [[0.3, 0.3, 0.4, 0.4]],
+        ["c"],
+        box_format="cxcywhn",
+        sizes={"a": (100, 100)},
+        area=[900],
+    )
+    assert dataset.boxes.area.tolist() == [900]
