@@ -7,7 +7,7 @@ import numpy as np
 from boxscore.api.agreement_options import CounterpartOptions
 from boxscore.api.inputs import only_classes, only_images
 from boxscore.api.options import SubsetOptions
-from boxscore.api.reading import open_labels
+from boxscore.api.reading import open_labels, paired
 from boxscore.converters.options import Purpose, ReadOptions
 from boxscore.converters.reading import Readable
 from boxscore.core.dataset import Dataset
@@ -59,6 +59,7 @@ class LabelSets:
 
     def _read(self, a: Readable, b: Readable) -> list[Dataset]:
         """A side without splits is taken whole, so that one file can be held against one split."""
+        a, [b] = paired(a, [b], self.a, self.b)
         sides, split = [open_labels(a, self.a), open_labels(b, self.b)], self.a.split
         has_splits = [bool(split and labels.split_names) for labels in sides]
         return [

@@ -173,8 +173,8 @@ def _unnamed(what: str) -> InputError:
 
 
 def read_per_image(source: PerImage, options: ReadOptions) -> Dataset:
-    if source.ids is None and options.role == "detections":
-        raise _unnamed("predictions")
+    if source.ids is None and options.role not in ("source", "truth"):
+        raise _unnamed("predictions" if options.role == "detections" else "labels")
     filled = [record for record in source if not _is_empty(record)]
     is_scored = any("scores" in record for record in filled or source)
     are_predictions = options.role == "detections" or (is_scored and options.role == "source")

@@ -211,6 +211,14 @@ def test_predictions_that_are_all_empty_stay_predictions():
     assert not boxscore.read({"a.jpg": nothing, "b.jpg": CAT}).boxes.scored
 
 
+def test_two_label_sets_go_together_by_position_only_if_both_are_lists_of_one_length():
+    assert boxscore.agree([CAT], {"a.jpg": CAT}).metrics["matched"] == 1
+    assert boxscore.agree({"a.jpg": CAT}, [CAT]).metrics["matched"] == 1
+    assert "Give as many" in refusal(boxscore.agree, [CAT, CAT], [CAT])
+    assert "which image" in refusal(boxscore.agree, HARBOUR / "coco.json", [CAT])
+    assert "which image" in refusal(boxscore.agree, [CAT], HARBOUR / "coco.json")
+
+
 def test_one_dict_is_one_image():
     assert boxscore.evaluate(CAT, FOUND_CAT).metrics["AR100"] == 1
 
