@@ -21,7 +21,7 @@ from boxscore.evaluator.options import OverlapOptions
     option("--title", "The page's heading.", "TEXT"),
     option(
         "--score-threshold",
-        "The one at which the page starts; by default that with the best F.",
+        "The threshold at which the page starts; by default the one with the best F.",
         "T",
         type=float,
     ),
@@ -31,7 +31,7 @@ from boxscore.evaluator.options import OverlapOptions
     ),
     option(
         "--resamples",
-        "Of the images, for the intervals on each model's change from the first.",
+        "How many resamples of the images, for the interval on each model's change.",
         "N",
         type=int,
         default=1000,

@@ -5,7 +5,7 @@ import warnings
 
 import numpy as np
 from numpy.typing import ArrayLike
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from boxscore.converters.formats.destination import safe_part
 from boxscore.converters.io.output import write_folder
@@ -30,10 +30,13 @@ def thumbnail(path: str, longest: int, labelled_size: ArrayLike = ()) -> Image.I
             is_as_stored = stored.width != stored.height and np.array_equal(
                 stored.size, labelled_size
             )
-            small = _in_eight_bits(stored)
-            small.thumbnail((longest, longest))
-            turned = ImageOps.exif_transpose(small) or small
-            return (small if is_as_stored and turned.size != small.size else turned).convert("RGB")
+            picture = _in_eight_bits(stored)
+            picture.thumbnail((longest, longest))
+            picture.load()
+            if picture.getexif().get(ExifTags.Base.Orientation, 1) != 1:
+                turned = ImageOps.exif_transpose(picture) or picture
+                picture = picture if is_as_stored and turned.size != picture.size else turned
+            return picture if picture.mode == "RGB" else picture.convert("RGB")
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
         return None
 

@@ -98,10 +98,12 @@ class Marks:
         """These marks, by rising `picture`. Those that are `listed` may stand as examples."""
         has_shapes = self.model.result.iou_type != "bbox"
         outlines = self._outlines(rows, picture) if has_shapes else {}
+        boxes = self.xywh[rows]
+        boxes = boxes.round(1) if len(rows) < _MANY else boxes.round().astype(np.int64)
         return {
             "picture": picture.tolist(),
             "label": self.label[rows].tolist(),
-            "box": self.xywh[rows].round(1 if len(rows) < _MANY else 0).ravel().tolist(),
+            "box": boxes.ravel().tolist(),
             "kind": self.kind[rows].tolist(),
             "score": printed(self.score[rows]),
             "about": self.about[rows].tolist(),

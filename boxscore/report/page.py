@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -28,7 +29,9 @@ from boxscore.report import wording
 from boxscore.report.content import content_of, packed
 from boxscore.report.model import Model
 
-# The files in assets/ that make the page's script. Each uses names from those before it.
+_ASSETS = Path(__file__).parent / "assets"
+_STYLES = ("page", "tables", "charts", "pictures", "print")
+# The files that make the page's script. Each uses names from those before it.
 _SCRIPTS = (
     *("unpack", "text", "elements", "state", "views", "controls", "threshold", "scores", "bars"),
     *("models", "classes", "axes", "chart", "curves", "breakdowns", "confusion", "marks", "scene"),
@@ -58,11 +61,11 @@ def write_report(
         path: The page to write.
         protocol: As for `evaluate`.
         title: The page's heading.
-        score_threshold: The one at which the page starts; by default that with the best F.
+        score_threshold: Where the page starts; by default the threshold with the best F.
         beta: The beta of F-beta.
         link_images: Refer to all the pictures where they lie, instead of embedding the worst.
-        resamples: Of the images, for the intervals on each model's change from the first.
-        seed: Of those resamples.
+        resamples: How many resamples of the images, for the interval on each model's change.
+        seed: The seed of those resamples.
         **options: `evaluate`'s options on reading, joining, subsets, rules and slices; and
             `iou_type`, `sigmas` and `overwrite`.
 
@@ -102,7 +105,8 @@ def write_report(
         options=_stated(options),
         content=packed(content),
         addresses=content["addresses"],
-        scripts=_SCRIPTS,
+        style=_joined(_STYLES, "css"),
+        script=_joined(_SCRIPTS, "js"),
     )
     inputs_read = [*labelled.inputs, *(file for scene in scenes for file in scene.files)]
     write_file(
@@ -130,9 +134,13 @@ def _stated(options: dict[str, Any]) -> dict[str, object]:
     }
 
 
+def _joined(names: Sequence[str], suffix: str) -> str:
+    return "\n".join((_ASSETS / f"{name}.{suffix}").read_text("utf-8") for name in names)
+
+
 def _template() -> jinja2.Template:
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(os.path.join(os.path.dirname(__file__), "assets")),
+        loader=jinja2.FileSystemLoader(_ASSETS),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

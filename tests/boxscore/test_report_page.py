@@ -344,7 +344,9 @@ class TestModels:
 
 class TestPictures:
     def test_embedded_ones_say_that_they_are_only_some(self, page):
-        assert re.match(r"Listed: 60 of the 130 images.*70 more; link_images", text(page, "#coverage"))
+        assert re.match(
+            r"Listed: 60 of the 130 images.*70 more; link_images", text(page, "#coverage")
+        )
 
     def test_all_linked_ones_load_and_follow_the_threshold(self, linked, street):
         assert "Listed: 130 of the 130 images" in text(linked, "#coverage")
@@ -423,6 +425,21 @@ class TestPictures:
             assert drawn(page, "#viewer", status) == 0
         page.keyboard.press("Escape")
         assert viewer.is_hidden()
+
+    def test_a_crop_opens_large_and_two_fingers_zoom_it(self, tab, here):
+        truth = document([(1, 1, (900, 0, 90, 90))], size=(3000, 200))
+        make({"pictures/img001.jpg": picture(3000, 200)})
+        boxscore.write_report(truth, {"idle": []}, "r.html", images="pictures")
+        page = tab.open(here / "r.html")
+        page.click("#miss-examples figure button")
+        assert text(page, "#viewer-note").startswith("This is a crop.")
+        fitted = page.locator("#viewer image").bounding_box()["width"]
+        touch = page.context.new_cdp_session(page)
+        for kind, places in [("Start", (600, 700)), ("Move", (600, 800)), ("End", ())]:
+            fingers = [{"x": x, "y": 400, "id": n} for n, x in enumerate(places)]
+            touch.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": fingers})
+        zoomed = page.locator("#viewer image").bounding_box()["width"]
+        assert zoomed == pytest.approx(2 * fitted, abs=1)
 
     @pytest.mark.parametrize("iou_type", ["segm", "keypoints", "rotated"])
     def test_shapes_are_drawn_as_such(self, iou_type, tab, here):

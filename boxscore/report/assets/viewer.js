@@ -30,7 +30,7 @@ function drawViewer() {
   byId("viewer-name").textContent = name;
   byId("viewer-place").textContent =
     `${whole(viewing.place + 1)} of ${whole(viewing.sights.length)}`;
-  byId("viewer-note").textContent = isWhole ? "" : `This is a crop. ${LINK_HINT}`;
+  byId("viewer-note").textContent = isWhole ? "" : `This is a crop. ${data.otherPicturesNote}`;
   const extras = [
     drawSwitch("labels", "labels", "viewer"),
     state.label !== DEFAULTS.label && drawSwitch("others", "other classes", "viewer"),
