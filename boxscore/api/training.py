@@ -81,14 +81,13 @@ class Evaluator:
         """Forget the batches, to start another epoch."""
         self._shards: list[list[Batch]] = [[]]  # its own batches, then those merged in
 
-    def update(
-        self, predictions: Sequence[Record], targets: Sequence[Record] | None = None
-    ) -> None:
+    def update(self, predictions: Sequence[Any], targets: Sequence[Any] | None = None) -> None:
         """Add one dict an image: `boxes`, `labels` and, for predictions, `scores`.
 
         Optional keys are `image_id`, `orig_size` (height and width) and, for targets, `iscrowd`,
         `area`, `difficult`, `ignore`, `visibility` and `occlusion`. Values are arrays, tensors or
-        lists, and are copied.
+        lists, and are copied. Ultralytics' `Results` or supervision's `Detections` may stand in
+        for a dict.
 
         With an `iou_type`, each dict has `masks` (N x H x W, or RLE), `keypoints` (N x K x 3) or
         `rotated_boxes` (N x 5: cx, cy, w, h, radians), and `boxes` may be left out.
@@ -97,6 +96,7 @@ class Evaluator:
             raise InputError("Give either a truth to the Evaluator or targets to update().")
         if not len(predictions) and not len(targets or ()):
             return
+        predictions, targets = self._setup.dicts(predictions, targets)
         self._refuse_unasked_shapes(predictions)
         batch = self._setup.batch(predictions, targets)
         if self._updates + 1 in _TRIAL_UPDATES and not (self._is_tried_out or self._has_scored[0]):

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from boxscore.api.inputs import Inputs
+from boxscore.api.libraries import as_batch
 from boxscore.api.options import SubsetOptions
 from boxscore.api.reading import open_labels
 from boxscore.converters.options import Names, ReadOptions, StrPath
@@ -73,6 +75,15 @@ class SetUp:
         return {
             key: row for keys in (images.names, images.ids or ()) for row, key in enumerate(keys)
         }
+
+    def dicts(
+        self, predictions: Sequence[Any], targets: Sequence[Any] | None
+    ) -> tuple[list[Record], list[Record] | None]:
+        """With dicts in place of Ultralytics' and supervision's objects."""
+        # A model numbers its classes in its own way, so against a truth they go by their names.
+        has_names = self.truth is not None and self.truth.classes.named
+        by_name = has_names and not self.names["predictions"]
+        return as_batch(predictions, targets, self.reader, by_name)
 
     def batch(self, predictions: Sequence[Record], targets: Sequence[Record] | None) -> Batch:
         batch = self.reader.read(predictions, targets, self._size_of)

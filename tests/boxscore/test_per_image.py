@@ -120,6 +120,9 @@ class TestSupervision:
         assert metrics(truth, found, iou_type) == expected
         assert metrics(list(targets.values()), list(found.values()), iou_type) == expected
         assert metrics(labelled, list(found.values()), iou_type) == expected
+        evaluator = boxscore.Evaluator(iou_type=iou_type)
+        evaluator.update(list(found.values()), list(targets.values()))
+        assert evaluator.compute().metrics == expected
 
     def test_keypoints(self, sv):
         truth, found, _ = scene_of("keypoints")
@@ -179,6 +182,18 @@ class TestUltralytics:
         truth, _, expected = scene_of(iou_type)
         stream = (results(f"/data/val/{name}", own) for name, own in sides_of(iou_type)[1].items())
         assert metrics(truth, stream, iou_type) == expected
+
+    @every_shape
+    def test_an_evaluator_takes_them(self, results, iou_type):
+        truth, _, expected = scene_of(iou_type)
+        evaluator = boxscore.Evaluator(truth=truth, iou_type=iou_type)
+        for name, own in sides_of(iou_type)[1].items():
+            evaluator.update([results(f"/data/val/{name}", own)])
+        assert evaluator.compute().metrics == expected
+
+    def test_an_evaluator_refuses_them_under_another_box_format(self, results):
+        update = boxscore.Evaluator(box_format="xywh").update
+        assert "xyxy" in refusal(update, [results("a.jpg", FOUND_CAT)], [CAT])
 
     def test_the_list_of_one_that_a_model_returns_for_a_picture(self, results):
         found = [results("a.jpg", FOUND_CAT)]
