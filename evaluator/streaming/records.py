@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ Record = Mapping[str, Any]
 SizeOf = Callable[[Id | None], Size | None]
 
 _REQUIRED_KEYS = {"predictions": ("boxes", "scores", "labels"), "targets": ("boxes", "labels")}
+_OTHER_SPELLINGS = {"is_crowd": "iscrowd", "class_labels": "labels"}
 _BOX_OPTIONS = {"predictions": "dt_box", "targets": "gt_box"}
 
 
@@ -48,7 +50,12 @@ class RecordReader:
         pairs = zip(predictions, targets or predictions, strict=True)
         stated = [t.get("orig_size", p.get("orig_size")) for p, t in pairs]
         sizes = [None if size is None else _size(size) for size in stated]
-        given = {"targets": targets} if targets else {}
+        given: dict[str, Sequence[Record]] = {}
+        if targets:
+            given["targets"] = [
+                self._with_stored_area(_respelt(target), size, partial(size_of, id_))
+                for target, size, id_ in zip(targets, sizes, ids, strict=True)
+            ]
         given["predictions"] = predictions
         sides = {"targets": Side([0] * len(ids))}
         for what, records in given.items():
@@ -66,6 +73,24 @@ class RecordReader:
             if targets:  # a truth that was read knows the sizes better than masks do
                 sizes = shown
         return Batch(ids, sizes, sides["predictions"], sides["targets"])
+
+    def _with_stored_area(
+        self, target: Record, size: Size | None, find_size: Callable[[], Size | None]
+    ) -> Record:
+        """Beside boxes in fractions, an area is still in pixels unless it is a fraction too.
+
+        DETR measures it in the resized picture, whose height and width it gives as `size`.
+        """
+        if "area" not in target or not self.box_formats["targets"].relative:
+            return target
+        area, others = as_array(target["area"]).astype(np.float64), dict(target)
+        resized, size = others.pop("size", None), size or find_size()
+        if self.shape_key and (resized is None or size is None):
+            return target
+        if (area > 1).any():
+            measured_in = size if resized is None else _size(resized)
+            area = area / np.prod(measured_in or np.nan)
+        return others | {"area": area * np.prod(size or np.nan) if self.shape_key else area}
 
     def _pixels(
         self,
@@ -103,6 +128,14 @@ def refuse_pixels(numbers: Array, box_format: BoxFormat, what: str) -> None:
         )
 
 
+def _respelt(target: Record) -> Record:
+    """With the usual name for each key that some library spells otherwise."""
+    if _OTHER_SPELLINGS.keys().isdisjoint(target):
+        return target
+    usual = {key: name for key, name in _OTHER_SPELLINGS.items() if name not in target}
+    return {usual.get(key, key): value for key, value in target.items()}
+
+
 def _side(records: Sequence[Record], what: str, counted: str = "boxes") -> Side:
     """All but the shapes of the "predictions" or the "targets". The boxes stand for `counted`."""
     required, keys = _REQUIRED_KEYS[what], frozenset[str]().union(*records)
@@ -113,9 +146,6 @@ def _side(records: Sequence[Record], what: str, counted: str = "boxes") -> Side:
         raise InputError(f"Each of the {what} needs {error}: {', '.join(required)}.") from None
     counts = list(map(len, boxes))
     if what == "targets":
-        if "is_crowd" in keys:
-            records = [{**r, "iscrowd": r["is_crowd"]} if "is_crowd" in r else r for r in records]
-            keys = keys - {"is_crowd"} | {"iscrowd"}
         for key in OPTIONAL_KEYS.keys() & keys:
             arrays[key] = [
                 as_array(record[key]) if key in record else np.full(count, OPTIONAL_KEYS[key][1])
@@ -183,5 +213,7 @@ def _agreed_ids(predicted: list[Id | None], labelled: list[Id | None]) -> list[I
 def _size(height_and_width: Any) -> Size:
     sides = as_array(height_and_width)
     if sides.size != 2 or sides.dtype.kind not in "fiu":
-        raise InputError(f"An orig_size is a height and a width, unlike {quote(height_and_width)}.")
+        raise InputError(
+            f"An orig_size or size is a height and a width, unlike {quote(height_and_width)}."
+        )
     return float(sides.flat[1]), float(sides.flat[0])

@@ -65,6 +65,24 @@ def test_targets_as_detr_has_them():
     assert result.metrics["AP"] == pytest.approx(EXPECTED, abs=1e-3)
 
 
+@pytest.mark.parametrize("iou_type", ["bbox", "rotated"])
+@pytest.mark.parametrize(
+    ("keys", "options"),
+    [
+        ({"area": [5000], "orig_size": [1000, 1000]}, {}),
+        ({"area": [5000]}, {"sizes": (1000, 1000)}),
+        ({"area": [20000], "orig_size": [1000, 1000], "size": [2000, 2000]}, {}),
+    ],
+)
+def test_an_area_in_pixels_beside_boxes_in_fractions(keys, options, iou_type):
+    """The box is large, and the area is of medium size."""
+    shape = {"rotated_boxes": [[300, 300, 400, 400, 0]]} if iou_type == "rotated" else {}
+    prediction = {"boxes": [[100, 100, 500, 500]], "scores": [0.9], "labels": [1], **shape}
+    target = {"boxes": [[0.3, 0.3, 0.4, 0.4]], "class_labels": [1], **shape, **keys}
+    result = fed([prediction], [target], gt_box="cxcywhn", iou_type=iou_type, **options).compute()
+    assert (result.metrics["APm"], result.notes) == (pytest.approx(1), [])
+
+
 @pytest.mark.parametrize("change", [{"labels": [9]}, {"boxes": [[0, 0, np.nan, 9]]}])
 def test_a_bad_target_raises_in_its_own_update(change):
     evaluator = fed(*batches(), size=10, names=dict(enumerate(NAMES, 1)))
