@@ -26,3 +26,4 @@ class Provenance:
     sizes_waived: bool = False  # the user has said that the images' sizes are unknown
     alternative: Alternative | None = None
     named_ids: Sequence[tuple[Id, str]] = ()  # image ids and file names that records give together
+    offered_shapes: Sequence[str] = ()  # kinds that results have, though they may not be read

@@ -15,6 +15,7 @@ class Scene:
     source: str = "the detections"
     notes: tuple[str, ...] = ()
     files: Sequence[str] = ()  # all that was read
+    offered_shapes: Sequence[str] = ()  # kinds that the detections have, even if unread
 
     def take_images(self, rows: Sequence[int]) -> "Scene":
         detections = self.detected.renumbered(image=places_of(rows, len(self.truth.images)))

@@ -191,7 +191,7 @@ def called_for(scene: Scene) -> tuple[str, list[str]]:
         return "bbox", [f"Only {side} has rotated boxes, so their upright extents are scored."]
     return "bbox", [
         f"Scoring boxes; {spell('iou_type', name)} scores the detections' own shapes."
-        for name in detected[:1]
+        for name in [*detected, *map(_IOU_TYPES.get, scene.offered_shapes)][:1]
     ]
 
 

@@ -52,12 +52,23 @@ def rle_of(bitmap: Array) -> Rle:
 
 def bitmap_of(rle: Rle) -> Array:
     """(H, W) of 0 and 1."""
-    from pycocotools import mask as coco_mask
+    height, width = rle["size"]
+    refuse_unpacking(width, height)
+    runs, is_broken = CompressedMasks.of_rles([rle]).runs()
+    if is_broken.any():
+        raise InputError(f"The runs of the mask {quote(rle)} do not fit its size.")
+    flips = np.column_stack([runs.starts, runs.ends]).ravel()
+    lengths = np.diff(flips, prepend=0, append=height * width)
+    return (np.arange(len(lengths)) % 2).astype(np.uint8).repeat(lengths).reshape(width, height).T
 
-    try:
-        return np.asarray(coco_mask.decode(rle))
-    except ValueError:
-        raise InputError(f"The runs of the mask {quote(rle)} do not fit its size.") from None
+
+def refuse_unpacking(width: int, height: int) -> None:
+    """A few bytes can claim a mask of any size."""
+    if width * height > limits.MASK_WINDOW_PIXELS:
+        raise InputError(
+            f"A mask of {width}x{height} is beyond the limit of {limits.MASK_WINDOW_PIXELS:,} "
+            "pixels that can be unpacked. It can be written as COCO, and scored as segm."
+        )
 
 
 class Masks(EncodedColumn):
@@ -235,6 +246,6 @@ def _compressed(mask: Any) -> Rle:
         )
     except (KeyError, TypeError, ValueError, OverflowError):
         raise InputError(
-            f"The mask {quote(mask)} needs `counts`, and a `size` of up to "
+            f"The mask {quote(mask)} needs `counts` of whole numbers from 0, and a `size` of up to "
             f"{limits.MASK_PIXELS:,} pixels. Mend it."
         ) from None

@@ -4,9 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from boxscore.core import limits
 from boxscore.core.arrays import Bools, Floats, sums_of
-from boxscore.core.errors import InputError
 from boxscore.core.shapes.filling import filled
 from boxscore.core.shapes.masks import Rle, bitmap_of
 from boxscore.core.shapes.polygons import Polygons
@@ -19,12 +17,6 @@ def window_of(rle: Rle) -> tuple[Bools, int, int]:
     """The smallest (H, W) window that holds a mask, and its left and top."""
     from pycocotools import mask as coco_mask
 
-    height, width = rle["size"]
-    if width * height > limits.MASK_WINDOW_PIXELS:
-        raise InputError(
-            f"A mask of {width}x{height} is beyond the limit of {limits.MASK_WINDOW_PIXELS:,} "
-            "pixels that can be unpacked. Write it as COCO."
-        )
     bitmap = bitmap_of(rle)
     left, top, width, height = map(int, coco_mask.toBbox(rle))
     return bitmap[top : top + height, left : left + width].astype(bool), left, top

@@ -96,9 +96,8 @@ class _Join:
         detections = in_units_of(
             self.truth, replace(detections, images=self.truth.images, boxes=boxes), self.notes
         )
-        return Scene(
-            self.truth, detections.boxes, detections.source, tuple(dict.fromkeys(self.notes)), files
-        )
+        notes, shapes = tuple(dict.fromkeys(self.notes)), detections.provenance.offered_shapes
+        return Scene(self.truth, detections.boxes, detections.source, notes, files, shapes)
 
     def _images(self) -> list[IdMapping]:
         sample = cache(lambda: Sample.of_best(self.truth, self.detections))

@@ -67,7 +67,8 @@ def best_from_recall(
 ) -> Floats:
     """(settings, recalls, classes that have positives): the highest `value` from each recall on."""
     grid = RecallGrid(positives, recalls)
-    return np.array([grid.best(hits, value(hits)) for hits in settings]).take(grid.stretch, axis=1)
+    best: Floats = np.array([grid.best(hits, value(hits)) for hits in settings])
+    return np.asarray(best.take(grid.stretch, axis=1))
 
 
 def precision_samples(

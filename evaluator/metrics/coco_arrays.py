@@ -54,7 +54,7 @@ def coco_arrays(matches: Matches, recalls: Floats = COCO_RECALLS) -> CocoArrays:
     # A recall of 0 is reached at a class's first detection, whatever became of it.
     best_score = np.where(np.diff(starts) > 0, np.append(score, 0)[starts[:-1]], 0)
     longest = int(matches.ranks.max(initial=0)) + 1
-    caps = [min(cap, longest) for cap in rules.max_dets] or [None]  # higher ones are all alike
+    caps = [min(cap, longest) for cap in rules.max_dets] or [longest]  # higher ones are all alike
     for band in range(len(rules.bands)):
         positives = Tally(matches, band).positives()
         grid = RecallGrid(positives, recalls)

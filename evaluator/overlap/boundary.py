@@ -7,6 +7,7 @@ import numpy as np
 
 from boxscore.core.arrays import Bools, Floats, Ints
 from boxscore.core.objects import Boxes
+from boxscore.core.shapes.masks import refuse_unpacking
 from boxscore.core.shapes.runs import Runs
 from boxscore.evaluator.overlap.mask import MaskOverlap
 
@@ -51,6 +52,7 @@ def _boundary(runs: Runs, mask: int) -> Ints:
         return edges
 
     rows = bottom - top
+    refuse_unpacking(right - left, rows)
     flips = edges.ravel() - (edges[:, 0] // height * (height - rows)).repeat(2) - left * rows - top
     lengths = np.diff(flips, prepend=0, append=(right - left) * rows)
     window = (np.arange(len(lengths)) % 2 == 1).repeat(lengths).reshape(-1, rows)  # by column

@@ -7,13 +7,13 @@ import numpy as np
 
 from boxscore.core.arrays import Bools, Floats, Ints, objects
 from boxscore.core.dataset import Dataset
-from boxscore.core.errors import InputError
 from boxscore.core.objects import Boxes
 from boxscore.core.shapes.filling import filled
 from boxscore.core.shapes.masks import CompressedMasks
 from boxscore.core.shapes.polygons import Polygons
 from boxscore.core.shapes.runs import Runs
-from boxscore.evaluator.overlap.records import record_name, refuse_objects
+from boxscore.core.spelling import spell
+from boxscore.evaluator.overlap.records import naming_faults, refuse_objects
 
 _BROKEN = "has a mask whose runs do not fit its size"
 
@@ -39,7 +39,8 @@ class Outlines:
             rows = np.flatnonzero(lacks & boxes.rotated.present)
             polygons.rows[rows] = objects(boxes.rotated.rows[rows].reshape(-1, 1, 8).tolist())
             lacks[rows] = False
-        refuse_objects(truth, boxes, lacks, "has no segmentation", "Add it, or score boxes.")
+        remedy = f"Add it, or pass {spell('iou_type', 'bbox')}."
+        refuse_objects(truth, boxes, lacks, "has no segmentation", remedy)
         return Outlines(truth, boxes, masks, polygons)
 
     def measures(self, rows: Ints) -> tuple[Floats, Floats]:
@@ -67,8 +68,9 @@ class Outlines:
         return runs
 
     def _filled(self, rows: Ints) -> Runs:
-        assert self.polygons is not None
-        rings = self.polygons.take(rows).rings()
+        polygons = self.polygons
+        assert polygons is not None
+        rings = naming_faults(self.truth, self.boxes, rows, lambda r: polygons.take(r).rings())
         runs, is_filled = filled(rings, self.truth.images.sizes[self.boxes.image[rows]])
         self._refuse(rows[~is_filled], "has a polygon too large to fill")
         return runs
@@ -98,13 +100,9 @@ class Outlines:
 def _compressed(truth: Dataset, boxes: Boxes) -> CompressedMasks:
     if boxes.masks is None:
         return CompressedMasks.blank(len(boxes))
-    try:
-        return boxes.masks.compressed()
-    except InputError:
-        for row in range(len(boxes)):  # find the one
-            try:
-                boxes.masks.take(slice(row, row + 1)).rles()
-            except InputError as error:
-                name = record_name(truth, boxes, row)
-                raise InputError(f"{name} cannot be read. {error}") from None
-        raise
+    masks = boxes.masks
+
+    def read(rows: Ints) -> CompressedMasks:
+        return (masks if len(rows) == len(masks) else masks.take(rows)).compressed()
+
+    return naming_faults(truth, boxes, np.arange(len(boxes)), read)

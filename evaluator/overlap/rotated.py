@@ -10,6 +10,7 @@ from boxscore.core.dataset import Dataset
 from boxscore.core.objects import Boxes
 from boxscore.core.shapes.column import extents_of
 from boxscore.core.shapes.rotated import RotatedBoxes, areas_within
+from boxscore.core.spelling import spell
 from boxscore.evaluator.overlap.extents import (
     Comparison,
     iou,
@@ -40,7 +41,7 @@ class RotatedOverlap(Overlap):
 
 def checked_corners(truth: Dataset, boxes: Boxes) -> Floats:
     corners, lacks = _corners(boxes)
-    remedy = "Give it an angle or four corners, or score boxes."
+    remedy = f"Give it an angle or four corners, or pass {spell('iou_type', 'bbox')}."
     refuse_objects(truth, boxes, lacks, "has no rotated box", remedy)
     return corners
 

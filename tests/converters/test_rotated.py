@@ -93,7 +93,7 @@ def test_an_angle_of_unknown_unit_is_refused(record, words):
 
 def test_a_missing_corner_is_not_passed_over():
     record = {"poly": [*CORNERS[:7], None]}
-    assert_mentions(refusal(boxscore.read, coco(record)), "annotation 1", "bbox")
+    assert_mentions(refusal(boxscore.read, coco(record)), "record 1", "poly")
 
 
 def test_corners_that_are_nearly_a_rectangle_come_back_exactly():

@@ -66,8 +66,6 @@ def test_sigmas_must_fit(options, message):
     ("points", "fault"),
     [
         ([], "has no keypoints"),
-        ([1, 1] * 17, "in another form"),
-        ([[1, 1, 2]] * 17, "in another form"),
         ([1, 1, 2], "1 keypoint, where most"),
         ([np.nan, 1, 2] * 17, "not finite"),
     ],
@@ -76,6 +74,15 @@ def test_a_bad_record_is_named(points, fault):
     truth, found = with_keypoints(realistic(images=2))
     truth["annotations"][2]["keypoints"] = points
     with pytest.raises(boxscore.InputError, match=f"img00.*with id 3, .*{fault}"):
+        evaluate(truth, found, iou_type="keypoints")
+
+
+@pytest.mark.parametrize("points", [[1, 1] * 17, [[1, 1, 2]] * 17])
+def test_keypoints_that_are_all_in_another_form(points):
+    truth, found = with_keypoints(realistic(images=2))
+    for record in truth["annotations"]:
+        record["keypoints"] = points
+    with pytest.raises(boxscore.InputError, match="in another form"):
         evaluate(truth, found, iou_type="keypoints")
 
 

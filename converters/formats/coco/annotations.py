@@ -12,7 +12,7 @@ import numpy as np
 from boxscore.converters.building import build_dataset
 from boxscore.converters.formats.coco.angles import with_cvat_rotation, with_fifth_numbers
 from boxscore.converters.formats.coco.further_keys import further_columns, with_shapes
-from boxscore.converters.formats.coco.records import AnnotationRecord
+from boxscore.converters.formats.coco.records import ROTATED_KEYS, AnnotationRecord
 from boxscore.converters.io.rows import flags_of
 from boxscore.converters.options import ReadOptions, SourceOptions
 from boxscore.core.arrays import (
@@ -206,6 +206,8 @@ def _columns(fields: Fields, options: SourceOptions) -> dict[str, Array]:
     if (keys["score"] in fields and options.role != "truth") or options.box not in (None, "xywh"):
         del keys["area"]
     columns: dict[str, Array] = {n: fields.numbers(key) for n, key in keys.items() if key in fields}
+    if options.role == "truth" and np.isnan(columns.get("score", 0)).any():
+        del columns["score"]  # pre-labels, to which people added objects
     if "id" in fields:
         ids = fields.values["id"]
         columns["id"] = objects(list(map(as_id, ids))) if isinstance(ids, list) else ids
@@ -298,7 +300,13 @@ def _with_boxes_of_shapes(boxes: Boxes, lacks_box: Bools, locate: Locate) -> Box
                 lambda row: f"{locate(row)} has a mask whose runs do not fit its size.",
                 "Mend it.",
             )
-    refuse_rows(lacks_box, lambda row: f"{locate(row)}: the bbox is None.", _FOUR_NUMBERS)
+    unfit = [key for key in ("keypoints", *ROTATED_KEYS) if key in boxes.attributes]
+    fault = f"has no bbox, and its {unfit[0]} is no flat list of the right length" if unfit else ""
+    refuse_rows(
+        lacks_box,
+        lambda row: f"{locate(row)} {fault}." if unfit else f"{locate(row)}: the bbox is None.",
+        "Keypoints are x, y, flag, x, y, flag, ..." if "keypoints" in unfit else _FOUR_NUMBERS,
+    )
     return boxes.with_columns(area=area)
 
 

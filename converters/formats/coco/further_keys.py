@@ -15,6 +15,7 @@ from boxscore.converters.io.decoding import parse_json
 from boxscore.converters.options import SourceOptions
 from boxscore.core import limits
 from boxscore.core.arrays import Array, Bools, Columns, Floats, objects
+from boxscore.core.errors import quote, refuse_rows
 from boxscore.core.objects import Boxes
 from boxscore.core.shapes.keypoints import Keypoints
 from boxscore.core.shapes.masks import Masks
@@ -22,6 +23,7 @@ from boxscore.core.shapes.polygons import Polygons
 from boxscore.core.shapes.rotated import RotatedBoxes
 
 _RECORDS_AT_ONCE = 4096
+_NO_NUMBERS = np.empty(0)
 _as_dict = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 _OPENING: dict[type, int] = {dict: ord("{"), list: ord("[")}
 
@@ -61,18 +63,15 @@ def with_shapes(
     """
     attributes, rotated = dict(further), None
     for key, length in ROTATED_KEYS.items():
-        if (numbers := _table_of(attributes.get(key), length)) is not None:
+        if (numbers := _table_of(attributes, key, source, length)) is not None:
             given = (
                 of_five_numbers(numbers, key, source, options)
                 if length == 5
                 else RotatedBoxes(numbers.reshape(-1, 4, 2))
             )
             rotated = (rotated or given).under(given)
-            del attributes[key]
-        elif key in attributes and attributes[key].ndim == 2:
-            attributes[key] = objects(attributes[key].tolist())
-    if keypoints := _keypoints(attributes.get("keypoints")):
-        del attributes["keypoints"]
+    points = _table_of(attributes, "keypoints", source)
+    keypoints = None if points is None else Keypoints(points.reshape(len(points), -1, 3))
     masks, polygons = _outlines(attributes.pop("segmentation", None), rotated)
     return replace(
         boxes,
@@ -84,35 +83,55 @@ def with_shapes(
     )
 
 
-def _keypoints(column: Array | None) -> Keypoints | None:
-    """None also if the column holds something else, which then rides along as it is."""
+def _table_of(
+    attributes: dict[str, Any], key: str, source: str, length: int | None = None
+) -> Floats | None:
+    """Take a key's values out of `attributes`, as (N, numbers) that are filled up with NaN.
+
+    Without a `length`, they come in threes. If no record has such numbers, the key means something
+    else, and rides along.
+    """
+    column = attributes.get(key)
     if column is None:
         return None
-    if column.ndim == 2:
-        return Keypoints(column.reshape(len(column), -1, 3))
-    with suppress(TypeError, ValueError, OverflowError):
-        keypoints = Keypoints.of_lists([() if _is_blank(value) else value for value in column])
-        return keypoints if keypoints.present.any() else None
-    return None
+    table = column if column.ndim == 2 else _padded(column, length)
+    if not table.size:
+        return None
+    is_odd = np.isnan(table[:, 2])  # keypoints that are not finite are refused if they are scored
+    if length and not max(-table.min(), table.max()) <= limits.MAGNITUDE:
+        is_odd = ~(np.abs(table) <= limits.MAGNITUDE).all(axis=1)
+    is_odd[is_odd] = [not _is_blank(value) for value in column[is_odd]]
+    refuse_rows(
+        is_odd,
+        lambda row: (
+            f"{source}, record {row + 1}: {key} is {quote(column[row : row + 1].tolist()[0])}."
+        ),
+        f"It must be {length} finite numbers."
+        if length
+        else "It must be x, y, flag, x, y, flag, ...",
+    )
+    del attributes[key]
+    return table
+
+
+def _padded(column: Array, length: int | None) -> Floats:
+    """A value that is no list of the right count of numbers gives a row of NaN."""
+    rows = []
+    for value in column:
+        rows.append(_NO_NUMBERS)
+        with suppress(TypeError, ValueError, OverflowError):
+            row = np.array(value, np.float64)
+            if row.ndim == 1 and (len(row) == length if length else len(row) % 3 == 0):
+                rows[-1] = row
+    lengths = np.fromiter(map(len, rows), np.int64, len(rows))
+    table = np.full((len(rows), lengths.max(initial=0)), np.nan)
+    table[np.arange(table.shape[1]) < lengths[:, None]] = np.concatenate([_NO_NUMBERS, *rows])
+    return table
 
 
 def _is_blank(value: Any) -> bool:
-    return value is None or (isinstance(value, float) and np.isnan(value))
-
-
-def _table_of(column: Array | None, length: int) -> Floats | None:
-    """(N, length), or None if the column holds something else."""
-    if column is None:
-        return None
-    if column.ndim == 2:
-        return column if max(-column.min(), column.max()) <= limits.MAGNITUDE else None
-    with suppress(TypeError, ValueError, OverflowError):
-        rows = [[np.nan] * length if _is_blank(v) else v for v in column]
-        table = np.array(rows, np.float64)
-        is_blank = np.array(list(map(_is_blank, column)))
-        if table.shape[1:] == (length,) and (np.abs(table[~is_blank]) <= limits.MAGNITUDE).all():
-            return table
-    return None
+    is_empty = isinstance(value, list | tuple) and not value
+    return value is None or is_empty or (isinstance(value, float) and np.isnan(value))
 
 
 def _outlines(

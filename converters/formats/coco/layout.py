@@ -1,7 +1,10 @@
 """Decode records that are all alike into columns, with no Python step for each, and no NumPy.
 
 Their numbers are decoded as floats and encoded again as MessagePack. There every record has the
-same length, so NumPy can later view the bytes as columns.
+same length, so NumPy can later view the bytes as columns. Other values are gathered in lists.
+
+A file's first record says which keys there are, and of what type. A record with any other key fails
+to decode, so nothing is overlooked: the caller then turns to a slower way.
 """
 
 import re
@@ -11,7 +14,7 @@ from math import nan
 from operator import attrgetter
 from pickle import PickleBuffer
 from types import GenericAlias
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 
@@ -43,29 +46,35 @@ class Piece(NamedTuple):
 
 
 class Layout:
-    """The type of a file's records, going by its first. Any other record fails to decode.
+    """The type of a file's records, going by its first.
 
     Attributes:
         widths: For each packed key, its count of numbers, or None for a single one.
-        has_every_key: Whether no key of any record is left out.
+        has_every_key: Whether further keys are decoded too, and not only `AnnotationRecord`'s.
     """
 
     def __init__(
-        self, first: dict[str, Any], *, every_key: bool, is_lenient: bool, are_results: bool
+        self,
+        first: dict[str, Any],
+        kind: Literal["results", "truths", "mixed truths"],
+        *,
+        every_key: bool,
     ) -> None:
-        """Lenient records may differ in their further keys, which are then left out. A data set's
-        may also differ in their flags and measures.
+        """Mixed truths may differ in their flags and measures, and in further keys, which are left
+        for the caller to look for.
         """
-        self.has_every_key = every_key and not is_lenient
+        self.has_every_key = every_key and kind != "mixed truths"
         self.widths: dict[str, int | None] = {}
         self._listed: list[str] = []
         self._fields: dict[str, tuple[Any, ...]] = {}  # a type, and perhaps a default
         for key, value in first.items():
             if key in KNOWN_TYPES or self.has_every_key:
-                self._add(key, value, is_named="file_name" in first, are_results=are_results)
-            elif not is_lenient:
-                self._fields[key] = (msgspec.Raw,)
-        if is_lenient and not are_results:
+                # Ultralytics gives each image's name as its id, and as a number if it is one.
+                is_name = key == "image_id" and "file_name" in first
+                self._add(key, str(value) if is_name else value, packs_masks=kind == "results")
+            elif kind != "mixed truths":
+                self._fields[key] = (msgspec.Raw, msgspec.Raw())
+        if kind == "mixed truths":
             for key in sorted(_SCALARS - {*self._listed, "image_id", "category_id"}):
                 self.widths[key], self._fields[key] = None, (float, nan)
         # Keys are any text, so fields go by number.
@@ -76,7 +85,7 @@ class Layout:
             fields,
             rename={name: key for key, name in self._names.items()},
             kw_only=True,
-            forbid_unknown_fields=not is_lenient,
+            forbid_unknown_fields=kind != "mixed truths",
             gc=False,
         )
         self._decode = msgspec.json.Decoder(GenericAlias(list, self.record)).decode
@@ -85,14 +94,13 @@ class Layout:
         first_key = re.escape(msgspec.json.encode(next(iter(first))))
         self._boundary = re.compile(rb"\}\s*(,)\s*\{\s*" + first_key)
 
-    def _add(self, key: str, value: Any, *, is_named: bool, are_results: bool) -> None:
-        """Ultralytics gives each image's name as its id, and as a number if it is one."""
+    def _add(self, key: str, value: Any, *, packs_masks: bool) -> None:
         kind: Any = KNOWN_TYPES.get(key, Any)
-        if key in _SCALARS and _is_number(value) and not (is_named and key == "image_id"):
+        if key in _SCALARS and _is_number(value):
             self.widths[key], kind = None, float
         elif width := _width_of(key, value):
             self.widths[key], kind = width, tuple[(float,) * width]  # type: ignore[misc]
-        elif key == "segmentation" and are_results and _is_compressed(value):
+        elif key == "segmentation" and packs_masks and _is_compressed(value):
             self.widths[MASK_SIZE], kind = 2, _Mask
         else:
             self._listed.append(key)

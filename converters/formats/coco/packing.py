@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from boxscore.converters.formats.coco import layout
 from boxscore.converters.formats.coco.layout import Layout, Piece
-from boxscore.converters.formats.coco.records import ANGLE_KEYS, NOT_DECODED
+from boxscore.converters.formats.coco.records import NOT_DECODED
 from boxscore.converters.io.source import Source
 from boxscore.core import limits
 from boxscore.core.runtime.workers import MOST_TASKS, Job
@@ -22,7 +22,7 @@ class PackedResults:
     def __init__(self, source: Source, *, every_key: bool) -> None:
         first = source.first_record
         every_key = every_key or layout.needs_shapes(first)
-        self.layout = Layout(first, every_key=every_key, is_lenient=not every_key, are_results=True)
+        self.layout = Layout(first, "results", every_key=every_key)
         self._path = source.path
         self._size = os.path.getsize(source.path)
         self._task_bytes = max(_TASK_BYTES, -(-self._size // MOST_TASKS))
@@ -34,8 +34,6 @@ class PackedResults:
         return (
             layout.suits(first)
             and "score" in first
-            and first.keys().isdisjoint(ANGLE_KEYS)
-            and "rotation" not in str(first.get("attributes"))
             and os.path.getsize(source.path) <= limits.FILE_BYTES
         )
 

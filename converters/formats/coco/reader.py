@@ -36,6 +36,7 @@ from boxscore.converters.formats.coco.unpacking import Unpacked, packed_document
 from boxscore.converters.io.decoding import is_json_lines
 from boxscore.converters.io.source import Source
 from boxscore.converters.options import ReadOptions
+from boxscore.converters.resolve.unread import is_blank
 from boxscore.core.arrays import Array
 from boxscore.core.catalog import Catalog, Classes, Id, Images
 from boxscore.core.dataset import Dataset
@@ -44,6 +45,7 @@ from boxscore.core.names.classes import as_id, tidy
 from boxscore.core.names.files import clean_path, stem_of
 
 _SECOND_OPINION = re.compile(r"(?i)(pred[a-z]*|gt|true|det)_?(cat|class|label|b?box|score)")
+_SHAPE_KINDS = {"segmentation": "masks", "keypoints": "keypoints"}
 _MOST_FILES_IN_A_FOLDER = 40  # more JSON files than this are one file an image
 
 
@@ -111,7 +113,12 @@ def read(source: Source, options: ReadOptions) -> Dataset:
     dataset = _from_document(
         document, fields, whole, abridged, source.path, options, is_list=is_list
     )
-    return dataset.read_from([source.path])
+    return _offering_shapes(dataset, source.first_record).read_from([source.path])
+
+
+def _offering_shapes(results: Dataset, first: Any) -> Dataset:
+    shapes = [kind for key, kind in _SHAPE_KINDS.items() if not is_blank(first.get(key))]
+    return results.with_provenance(offered_shapes=shapes)
 
 
 def _decoded(source: Source, packed: Unpacked | None, *, is_list: bool) -> tuple[Document, Fields]:
@@ -130,7 +137,7 @@ def _decoded(source: Source, packed: Unpacked | None, *, is_list: bool) -> tuple
         return f'"{key}"'.encode() in source.data if keys is None else key in keys
 
     # CVAT keeps its angle among a record's attributes.
-    angle_keys = [key for key in ANGLE_KEYS if has(key) or (not is_list and has("attributes"))]
+    angle_keys = [key for key in ANGLE_KEYS if has(key) or has("attributes")]
     return document, replace(
         fields,
         reshaping=[key for key in angle_keys if _has_an_angle(source.data, key)],
@@ -139,14 +146,22 @@ def _decoded(source: Source, packed: Unpacked | None, *, is_list: bool) -> tuple
 
 
 def _fields_of_dicts(decoded: list[AnnotationRecord], records: list[Any]) -> Fields:
-    keys = set().union(*(record for record in records if isinstance(record, dict)))
-    may_be_rotated = not keys.isdisjoint([*ROTATED_KEYS, "attributes"])
-    return replace(Fields.of(decoded), may_be_rotated=may_be_rotated)
+    dicts = [record for record in records if isinstance(record, dict)]
+    keys = set().union(*dicts)
+    if "attributes" in keys:
+        dicts += [inner for r in dicts if isinstance(inner := r.get("attributes"), dict)]
+    angle_keys = (key for key in ANGLE_KEYS if key in keys or "attributes" in keys)
+    return replace(
+        Fields.of(decoded),
+        reshaping=[key for key in angle_keys if not all(is_blank(r.get(key)) for r in dicts)],
+        may_be_rotated=not keys.isdisjoint(ROTATED_KEYS),
+    )
 
 
 def from_result_dicts(records: list[Any], options: ReadOptions) -> Dataset:
     fields = _fields_of_dicts(_converted(records, list[AnnotationRecord], "the list"), records)
-    return from_annotations(fields, lambda: records, None, None, "the list", options)
+    results = from_annotations(fields, lambda: records, None, None, "the list", options)
+    return _offering_shapes(results, records[0] if records else {})
 
 
 def _converted(content: Any, shape: type[Shape], source: str) -> Shape:

@@ -16,7 +16,7 @@ from boxscore.converters.formats.coco.layout import KNOWN_TYPES, MASK_SIZE, Layo
 from boxscore.converters.formats.coco.packing import PackedResults, PrefetchedSource
 from boxscore.converters.formats.coco.records import NOT_DECODED, Document
 from boxscore.converters.io.source import Source
-from boxscore.core.arrays import Floats, objects
+from boxscore.core.arrays import Floats, Ints, objects
 from boxscore.core.runtime.progress import tracked
 from boxscore.core.shapes.masks import CompressedMasks
 
@@ -30,7 +30,7 @@ class Unpacked(NamedTuple):
     document: Document  # its images and categories, if it lists them
     known: dict[str, Any]  # for the keys of `AnnotationRecord`: an array, or else a list
     further: dict[str, Any] | None  # for the others, if they were decoded: see `with_shapes`
-    keys: Collection[str] | None  # of every record, if they are taken to be alike
+    keys: Collection[str] | None  # all that the records have, if that is known
     rest: bytes | None = None  # a data set's text without most of its annotations
 
 
@@ -41,7 +41,9 @@ def packed_document(source: Source, *, every_key: bool) -> Unpacked | None:
     """
     unpack = _results if source.head().startswith("[") else _data_set
     unpacked = unpack(source, every_key)
-    return unpacked if unpacked and _have_exact_ids(unpacked.known) else None
+    if unpacked is None or (ids := _exact_ids(unpacked.known)) is None:
+        return None
+    return unpacked._replace(known=unpacked.known | ids)
 
 
 def _results(source: Source, every_key: bool) -> Unpacked | None:
@@ -56,7 +58,7 @@ def _results(source: Source, every_key: bool) -> Unpacked | None:
     if None in tasks.values():
         return None
     pieces = [piece for task in sorted(tasks) for piece in tasks.pop(task) or ()]
-    return Unpacked(Document(), *_columns(pieces, packed.layout), source.first_record)
+    return Unpacked(Document(), *_columns(pieces, packed.layout), list(source.first_record))
 
 
 def _data_set(source: Source, every_key: bool) -> Unpacked | None:
@@ -64,8 +66,8 @@ def _data_set(source: Source, every_key: bool) -> Unpacked | None:
     if not opening or not layouts.suits(first := _first_record(source.data, opening.end())):
         return None
     every_key = every_key or layouts.needs_shapes(first)
-    for is_lenient in (False, True):
-        layout = Layout(first, every_key=every_key, is_lenient=is_lenient, are_results=False)
+    for kind in ("truths", "mixed truths"):
+        layout = Layout(first, kind, every_key=every_key)
         with suppress(*NOT_DECODED):
             pieces, rest = _without_pieces(source.data, opening.end(), layout)
             annotations: Any = ("annotations", GenericAlias(list, layout.record), [])
@@ -73,7 +75,7 @@ def _data_set(source: Source, every_key: bool) -> Unpacked | None:
             document: Any = msgspec.json.decode(rest, type=shape)
             pieces.append(layout.piece(document.annotations))
             return Unpacked(
-                document, *_columns(pieces, layout), None if is_lenient else first, rest
+                document, *_columns(pieces, layout), list(first) if kind == "truths" else None, rest
             )
     return None
 
@@ -145,13 +147,14 @@ def _numbers(pieces: list[Piece], layout: Layout) -> dict[str, Floats]:
     return columns
 
 
-def _have_exact_ids(columns: dict[str, Any]) -> bool:
-    """Whether they came through floats whole. They become integers if so."""
+def _exact_ids(columns: dict[str, Any]) -> dict[str, Ints] | None:
+    """The columns of numeric ids as integers; None unless they came through floats whole."""
+    exact = {}
     for key in ("image_id", "category_id", "id"):
         if isinstance(ids := columns.get(key), np.ndarray):
             if not -_EXACT_IDS < ids.min(initial=0) <= ids.max(initial=0) < _EXACT_IDS:
-                return False
-            columns[key] = ids.astype(np.int64)
-            if (columns[key] != ids).any():
-                return False
-    return True
+                return None
+            exact[key] = ids.astype(np.int64)
+            if (exact[key] != ids).any():
+                return None
+    return exact
