@@ -70,10 +70,13 @@ def per_image(source: Any, options: ReadOptions) -> Any:
 def _is_of_one_image(value: Any) -> bool:
     if not (isinstance(value, Mapping) and "labels" in value):
         return is_output(unlisted(value))
-    if "boxes" not in value or not value.keys().isdisjoint(_SHAPES):
-        return not value.keys().isdisjoint(_SHAPES)
+    if np.isscalar(value["labels"]):  # one object
+        return False
+    has_shapes = not value.keys().isdisjoint(_SHAPES)
     # Plain lists under an image's name are JSON's records, whose boxes may be in any order.
-    return not isinstance(value["boxes"], list) or _image_key(value) is None
+    if isinstance(value.get("boxes"), list) and (key := _image_key(value)):
+        return has_shapes and key == "image_id"
+    return has_shapes or "boxes" in value
 
 
 def _image_key(record: Mapping[str, Any]) -> str | None:

@@ -234,6 +234,17 @@ def test_two_label_sets_go_together_by_position_only_if_both_are_lists_of_one_le
     assert "which image" in refusal(boxscore.agree, [CAT], HARBOUR / "coco.json")
 
 
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"boxes": [[30, 30, 10, 10]], "labels": ["cat"], "masks": ["a.png"]},
+        {"bbox_xywh": [30, 30, 10, 10], "labels": "cat", "keypoints": [31, 31, 2]},
+    ],
+)
+def test_json_records_stay_records_beside_a_key_that_an_evaluator_knows(record):
+    assert boxes([{"image": "a.jpg", **record}]) == [("a", "cat", 30, 30, 10, 10)]
+
+
 def test_one_dict_is_one_image():
     assert boxscore.evaluate(CAT, FOUND_CAT).metrics["AR100"] == 1
 
