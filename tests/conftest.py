@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
+from PIL import Image
 
 from boxscore.cli.main import boxscore as command
 
@@ -16,6 +17,15 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+# Else these libraries go online, and Ultralytics installs what it finds missing.
+os.environ.update(HF_HUB_OFFLINE="1", YOLO_OFFLINE="1", YOLO_AUTOINSTALL="false")
+
+
+@pytest.fixture(autouse=True)
+def _unpatched_pillow(monkeypatch):
+    """Importing Ultralytics replaces `Image.open`, which must not reach the next test."""
+    monkeypatch.setattr(Image, "open", Image.open)
 
 
 @pytest.fixture

@@ -74,10 +74,12 @@ def attributes_in(
 
 
 def _describes_images(values: Array, place: Ints, image: Ints, rows: Ints) -> bool:
-    """An image's rows agree, and that is not just because each has one object."""
-    is_filled = np.array([value is not None for value in values], bool)
-    is_telling = np.bincount(image[rows], minlength=image.max() + 1)[image] != 1
-    return determines(image, place) and bool((is_filled & is_telling).any())
+    """Each image's rows agree, and not just because it has one object or all values are equal."""
+    if not determines(image, place):
+        return False
+    counts = np.bincount(image[rows], minlength=image.max() + 1)[image]
+    is_on_empty_image = any(value is not None for value in values[counts == 0])
+    return is_on_empty_image or bool((counts > 1).any() and np.ptp(place[rows]))
 
 
 def _as_before_writing(columns: dict[str, Array]) -> dict[str, Array]:

@@ -35,7 +35,11 @@ def box_format(
     orders = [order]
     if order == UNORDERED_BOX:
         orders = ["xywh", "xyxy"] + ["cxcywh"] * relative
-    elif description.unit is None and order == "xywh" and _is_bare(description.fields["xmin"]):
+    elif (
+        description.unit is None
+        and order == "xywh"
+        and _is_bare(description.fields.get("xmin", ""))
+    ):
         orders = ["xywh", "cxcywh"]
     if len(orders) == 1 or not np.isfinite(numbers).all():
         return orders[0] + "n" * relative

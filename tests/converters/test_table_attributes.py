@@ -91,6 +91,13 @@ def test_open_images_flags():
     assert attributes("a.csv") == [{}, {"IsOccluded": [1, 1, 0]}]
 
 
+def test_agreement_that_shows_nothing_leaves_a_column_with_the_objects():
+    header = "image,class,x1,y1,x2,y2,parked\na.jpg,car,1,1,9,9,1\n"
+    make({"one.csv": f"{header}b.jpg,car,1,1,9,9,0", "same.csv": f"{header}a.jpg,car,1,1,5,5,1"})
+    assert attributes("one.csv") == [{}, {"parked": [1, 0]}]
+    assert attributes("same.csv") == [{}, {"parked": [1, 1]}]
+
+
 def test_keys_among_an_images_objects_are_the_objects():
     lists = {"xyxy": [[1, 1, 9, 9], [2, 2, 8, 8]], "label": ["car"] * 2, "parked": [True] * 2}
     assert attributes([{"image": "a.jpg", "objects": lists}]) == [{}, {"parked": [True, True]}]
