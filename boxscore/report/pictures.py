@@ -76,7 +76,7 @@ def choose_pictures(
     unreadable = [picture.image for picture in tried if not picture.address]
     pictures += [picture for picture in tried if picture.address]
     is_left[unreadable] = False
-    can_link = link_from is None and not any(scratch_holding(paths[row] or "") for row in worst)
+    can_link = any(_link(images, row, os.curdir) for row in worst[-1:])  # one stands for all
     note = _note(len(images), int(is_left.sum()), len(pictures), can_link)
     # The page cuts its own crops from a picture, unless that lost too much detail.
     is_sharp = images.sizes.max(axis=1) <= _SHARP_SIDE
@@ -90,7 +90,9 @@ def _note(images: int, readable: int, shown: int, can_link: bool) -> str:
     if lacking := images - readable:
         sentences.append(f"No readable picture was found for {counted(lacking, 'image')}.")
     if others := readable - shown:
-        remedy = f"; {spell('link_images')} refers to them" if can_link else ""
+        remedy = (
+            f"; {spell('link_images')} refers to them" if can_link else ", nor can it link them"
+        )
         sentences.append(f"The page has no room to embed {others:,} more{remedy}.")
     return " ".join(sentences)
 

@@ -151,7 +151,8 @@ def test_pictures_in_an_archive_are_embedded_too(here):
 
 
 @pytest.mark.parametrize(
-    ("source", "remedy"), [("set", "; link_images= refers to them"), ("set.zip", "")]
+    ("source", "remedy"),
+    [("set", "; link_images= refers to them"), ("set.zip", ", nor can it link them")],
 )
 def test_links_are_advised_only_for_pictures_that_they_would_add(source, remedy, here):
     files = {f"set/img{n:03d}.jpg": picture(200, 200) for n in range(2, 63)}

@@ -50,11 +50,7 @@ const changeText = ({ change, verdict }) =>
 /** A change in the headline number as `diff` gives it, under `CHANGE_HEADS`. */
 function changeCells(change, range) {
   if (!change) return CHANGE_HEADS.map(() => cell());
-  return [
-    cell(changeText(change)),
-    cell(intervalText(change)),
-    intervalBar(change, range),
-  ];
+  return [cell(changeText(change)), cell(intervalText(change)), intervalBar(change, range)];
 }
 
 const CHANGE_HEADS = ["Change", "95% interval", ""];
