@@ -3,8 +3,6 @@
 import os
 from typing import Protocol
 
-from boxscore.converters.formats.yolo.files import settings_file
-from boxscore.converters.io.manifest import Manifest
 from boxscore.converters.io.source import Source
 from boxscore.converters.options import ReadOptions
 from boxscore.converters.resolve.shards import is_sharded
@@ -49,6 +47,8 @@ def choose_reader(source: Source, options: ReadOptions) -> tuple[Reads, list[str
 
 
 def has_own_splits(source: Source) -> bool:
+    from boxscore.converters.formats.yolo.files import settings_file
+
     return settings_file(source) is not None
 
 
@@ -88,7 +88,12 @@ def _named_reader(given: str, source: Source, options: ReadOptions) -> Reads:
 
 def without_derived(source: Source, options: ReadOptions) -> Source:
     """Labels that boxscore wrote beside others of another kind give way to those originals."""
-    if options.format or not (source.is_folder and (jobs := Manifest.of(source.path).jobs)):
+    if options.format or not source.is_folder:
+        return source
+
+    from boxscore.converters.io.manifest import Manifest
+
+    if not (jobs := Manifest.of(source.path).jobs):
         return source
     written = [name for files in jobs.values() for name in files if not is_picture(name)]
     rest = source.without(*written)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, field, replace
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -18,6 +18,7 @@ from boxscore.core.arrays import (
     objects,
     take_columns,
 )
+from boxscore.core.records import record
 
 Id = int | str
 Item = TypeVar("Item")
@@ -27,7 +28,7 @@ def _pick(values: list[Item] | None, rows: Sequence[int]) -> list[Item] | None:
     return None if values is None else [values[row] for row in rows]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@record
 class Catalog:
     """What images and classes share. A source gives names, ids or both."""
 
@@ -69,8 +70,9 @@ class InSplit(NamedTuple):
     id: Id | None
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+@record
 class Images(Catalog):
+    _: KW_ONLY
     sizes: Floats  # (N, 2): width and height, NaN where unknown
     pictures: list[str | None] | None = None  # where each is on disk
     splits: Mapping[str, Bools] = field(default_factory=dict)  # an image can be in several
@@ -128,7 +130,7 @@ class Images(Catalog):
         )
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+@record
 class Classes(Catalog):
     # What the ids are: COCO's category ids, positions from 0 as in YOLO, or a table's bare numbers.
     numbering: str = "id"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from boxscore.core.per_object import (
     with_class_names,
 )
 from boxscore.core.provenance import Provenance
+from boxscore.core.records import record
 from boxscore.core.runtime.scratch import as_named
 from boxscore.core.shapes.boxes import BoxFormat
 from boxscore.core.shapes.column import Transform
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@record
 class Dataset:
     """Ground truth or detections. Images and classes stand in the order of their ids, else names.
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import field, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,12 +18,15 @@ from boxscore.core.arrays import (
     take_columns,
     take_rows,
 )
+from boxscore.core.records import record
 from boxscore.core.shapes.boxes import from_xywh
 from boxscore.core.shapes.column import ShapeColumn, Transform
-from boxscore.core.shapes.keypoints import Keypoints
-from boxscore.core.shapes.masks import Masks
-from boxscore.core.shapes.polygons import Polygons
-from boxscore.core.shapes.rotated import RotatedBoxes
+
+if TYPE_CHECKING:
+    from boxscore.core.shapes.keypoints import Keypoints
+    from boxscore.core.shapes.masks import Masks
+    from boxscore.core.shapes.polygons import Polygons
+    from boxscore.core.shapes.rotated import RotatedBoxes
 
 FLAGS = ("crowd", "difficult", "ignore")
 SHAPES = (
@@ -34,7 +37,7 @@ SHAPES = (
 )  # the first that an object has gives its area
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@record
 class Boxes:
     """One row an object. Each has an upright box, and may have other shapes in the same unit.
 
@@ -128,6 +131,8 @@ class Boxes:
 
     def corners(self) -> Floats:
         """(N, 4, 2): each object's rotated box, or else its upright one."""
+        from boxscore.core.shapes.rotated import RotatedBoxes
+
         upright = from_xywh(self.xywh, "xyxy")[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 4, 2)
         return RotatedBoxes(upright).under(self.rotated).rows
 

@@ -1,10 +1,11 @@
 """Each option is declared once, as a dataclass field: a Python keyword and the command's flag."""
 
 from collections.abc import Iterable
-from dataclasses import Field, dataclass, field, fields
+from dataclasses import Field, field, fields
 from typing import Any, Literal, TypeVar, dataclass_transform, get_args, get_origin
 
 from boxscore.core.errors import InputError
+from boxscore.core.records import record
 from boxscore.core.spelling import spell
 
 Options = TypeVar("Options")
@@ -12,8 +13,7 @@ Options = TypeVar("Options")
 
 @dataclass_transform(frozen_default=True, kw_only_default=True)
 def options_group(group: type[Options]) -> type[Options]:
-    """A dataclass with nothing but its `__init__`: each further method delays the command."""
-    return dataclass(kw_only=True, eq=False, repr=False)(group)
+    return record(group)
 
 
 def option(default: Any, text: str, metavar: str | None = None, choices: Iterable[str] = ()) -> Any:

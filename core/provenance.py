@@ -1,11 +1,11 @@
 """Where a data set came from, and how its source wrote it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from boxscore.core.catalog import Id
 from boxscore.core.objects import Boxes
+from boxscore.core.records import record
 from boxscore.core.shapes.boxes import BoxFormat
 
 
@@ -18,11 +18,11 @@ class Alternative(NamedTuple):
     refusal: str | None  # if the rows alone do not favour the way in use
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@record
 class Provenance:
     files: Sequence[str] = ()  # what was read, so that nothing is written over it
     orphans: Sequence[str] = ()  # label files that were left out for want of a picture
-    box_format: BoxFormat = BoxFormat()  # noqa: RUF009
+    box_format: BoxFormat = BoxFormat()
     sizes_waived: bool = False  # the user has said that the images' sizes are unknown
     alternative: Alternative | None = None
     named_ids: Sequence[tuple[Id, str]] = ()  # image ids and file names that records give together

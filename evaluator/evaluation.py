@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from boxscore.core.arrays import Bools, Floats
 from boxscore.core.errors import counted
+from boxscore.core.records import record
 from boxscore.core.spelling import spell
 from boxscore.evaluator.engine.matching import Matches, match
 from boxscore.evaluator.engine.rules import Selection
@@ -45,7 +46,7 @@ class Verification(NamedTuple):
     ok: bool
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@record
 class Evaluation:
     metrics: dict[str, float]
     per_class: dict[str, dict[str, float]]

@@ -1,14 +1,15 @@
 """Truth and detections on one table of images and classes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from boxscore.core.arrays import Floats, places_of
 from boxscore.core.dataset import Dataset
 from boxscore.core.objects import Boxes
+from boxscore.core.records import record
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@record
 class Scene:
     truth: Dataset
     detected: Boxes  # the detections, indexed by the truth's images and classes

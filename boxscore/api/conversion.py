@@ -1,7 +1,7 @@
 """Convert: read sources, reshape them, and write the result."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -55,7 +55,10 @@ def convert(
         >>> convert("VOC2007", "yolo/", "yolo", val_fraction=0.2).notes
     """
     keywords, path = Keywords(options), os.fspath(output)
-    paths = [sources] if isinstance(sources, str | os.PathLike) else sources
+    is_list = isinstance(sources, Sequence | Iterator | Set) and not isinstance(sources, str)
+    paths: list[Any] = list(sources) if is_list else [sources]  # type: ignore[arg-type]
+    if like is None and not all(isinstance(each, str | os.PathLike) for each in paths):
+        raise InputError("convert takes paths. For data in memory, call write(read(data), output).")
     writing, reshaping = keywords.take(WriteOptions), keywords.take(ReshapeOptions)
     has_folder = keeps_splits(path, to)
     purpose = Purpose(

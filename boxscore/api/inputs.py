@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -20,6 +20,7 @@ from boxscore.core.errors import InputError, counted, examples
 from boxscore.core.names.files import suffix_of
 from boxscore.core.names.splits import usual_name
 from boxscore.core.options import Keywords
+from boxscore.core.records import record
 from boxscore.core.spelling import spell
 from boxscore.core.transforms.splits import take_split
 from boxscore.core.transforms.subsets import (
@@ -37,7 +38,7 @@ from boxscore.evaluator.protocols.table import PROTOCOLS
 from boxscore.evaluator.scene import Scene
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@record
 class Inputs:
     """How to read and join: the one way in for every function that scores."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TYPE_CHECKING, Any
 
 from boxscore.api.evaluation import evaluate_each
@@ -12,6 +12,7 @@ from boxscore.api.models import Models, named_models
 from boxscore.api.result import Result
 from boxscore.converters.reading import Readable
 from boxscore.core.errors import InputError
+from boxscore.core.records import record
 from boxscore.evaluator.protocols.protocol import Protocol
 from boxscore.render import tables
 from boxscore.render.overview import Row, main_numbers
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 
-@dataclass(frozen=True, repr=False)
+@record
 class Ranking:
     """Models on one truth, ranked by the protocol's headline number.
 

@@ -4,7 +4,6 @@ import re
 from typing import Any
 
 from boxscore.converters.io.decoding import parse_json, read_text, read_yaml, split_lines
-from boxscore.converters.io.rows import data_lines, split_cells
 from boxscore.converters.options import Names
 from boxscore.core import limits
 from boxscore.core.errors import InputError, quote
@@ -39,6 +38,8 @@ def read_renames(path: str, encoding: str | None = None) -> dict[str, str]:
     """Rows of an old and a new name, such as Open Images' `/m/01yrx,Cat`; else nothing."""
     if suffix_of(path) != "csv":
         return {}
+    from boxscore.converters.io.rows import data_lines, split_cells
+
     rows = split_cells(data_lines(read_text(path, encoding, limits.SETTINGS_BYTES)), ",", path)
     return {row[0]: tidy(row[1]) for row in rows if len(row) == 2 and not row[1].isdigit()}
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from boxscore.converters.io.decoding import read_text
 from boxscore.converters.io.jpeg import plain_jpeg_size
-from boxscore.converters.io.rows import data_lines, guess_separator, locate_line, split_cells
 from boxscore.converters.io.spreadsheet import from_text
 from boxscore.converters.options import ImageOptions
 from boxscore.converters.resolve.pictures import with_suffix_of
@@ -156,6 +155,8 @@ def fill_sizes(
 
 def read_size_table(path: str, encoding: str | None) -> Images:
     """Rows of name, width and height, under a header or not."""
+    from boxscore.converters.io.rows import data_lines, guess_separator, locate_line, split_cells
+
     if not os.path.isfile(path):
         raise InputError(
             f"{spell('sizes')} takes WIDTHxHEIGHT, a table or `unknown`, but got {path!r}."

@@ -1,18 +1,18 @@
 """Many masks as runs of pixels, measured without a bitmap."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from boxscore.core.arrays import Array, Bools, Floats, Ints, counting_up, firsts_of, spans, sums_of
+from boxscore.core.records import record
 from boxscore.core.shapes import run_text
 
 _RUNS_AT_ONCE = 1 << 15
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Runs:
     """The runs inside N masks, end to end. A pixel's position is column * height + row."""
 

@@ -1,6 +1,9 @@
 """Between fractions and pixels, picture sizes, and VOC's extra pixel."""
 
+from __future__ import annotations
+
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,8 +13,10 @@ from boxscore.core.errors import InputError, counted, examples
 from boxscore.core.objects import Boxes
 from boxscore.core.shapes.boxes import with_extra_pixel
 from boxscore.core.shapes.column import Transform
-from boxscore.core.shapes.masks import Masks
 from boxscore.core.spelling import spell
+
+if TYPE_CHECKING:
+    from boxscore.core.shapes.masks import Masks
 
 
 def require_sizes(

@@ -1,19 +1,19 @@
 """Match every block, then rank the detections once: by class, then by falling score."""
 
-from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
 
 from boxscore.core.arrays import Array, Bools, Floats, Ints, keep_freed_memory
 from boxscore.core.ordering import order_by, stable_sort
+from boxscore.core.records import record
 from boxscore.core.runtime.workers import map_each
 from boxscore.evaluator.engine.blocks import blocks_of, by_image, match_block, rank_type
 from boxscore.evaluator.engine.rules import Rules, Selection
 from boxscore.evaluator.overlap.pairs import Pairs
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@record
 class Matches:
     """A detection's place in the ranking is its position. Those beyond the cap have none."""
 

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from boxscore.core.arrays import Bools
+from boxscore.core.records import record
 from boxscore.evaluator.options import Interpolation
 from boxscore.evaluator.overlap.pairs import FindPairs
 from boxscore.evaluator.scene import Scene
@@ -62,7 +63,7 @@ class Rules:
     interpolation: Interpolation = "101-point"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@record
 class Selection:
     scene: Scene  # the objects that take part, as they were written
     rules: Rules

@@ -1,13 +1,13 @@
 """Count at the true positives only. Precision peaks there, so they decide every summary."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from boxscore.core.arrays import Array, Bools, Ints, counting_up
+from boxscore.core.records import record
 from boxscore.evaluator.engine.matching import Matches
 
 TRUE, FALSE, IGNORED = 1, 0, -1
@@ -40,7 +40,7 @@ class _Candidates(NamedTuple):
     lost: Array  # absorbed, though it lies inside
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@record
 class Tally:
     """One size band of a matching, with at most `cap` detections for each image and class."""
 

@@ -1,6 +1,6 @@
 """Join detections to truth: map their images and classes to the truth's, and align units."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -9,6 +9,7 @@ from boxscore.core.arrays import Floats, Ints
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError, counted, examples, quote
 from boxscore.core.names.images import AMBIGUOUS, MISSING
+from boxscore.core.records import record
 from boxscore.core.spelling import spell
 from boxscore.core.transforms.skeletons import points_differ
 from boxscore.evaluator.joining.choice import Choice
@@ -29,7 +30,7 @@ from boxscore.evaluator.scene import Scene
 FEWEST_HITS = 3  # fewer can fit another reading by chance
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@record
 class JoinContext:
     """What the calling function knows, beside its user's options."""
 

@@ -5,16 +5,17 @@ Only a few of the best detections are looked at, with the truths in their images
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from boxscore.core.arrays import Floats, Ints
+from boxscore.core.arrays import Floats, Ints, distinct_ints
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError
 from boxscore.core.objects import Boxes
+from boxscore.core.records import record
 from boxscore.core.spelling import spell
 from boxscore.evaluator.joining import shape_readings
 from boxscore.evaluator.joining.evidence import Sample, fit_of, is_convincing, is_far_better
@@ -74,7 +75,7 @@ def _kinds(truth: Boxes, detections: Boxes, scores_shapes: bool) -> Iterator[_Ki
         yield _Kind("keypoints", shape_readings.of_keypoints, overlap)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _Trial:
     """The best detections, and the truths in their images, whatever their classes."""
 
@@ -110,7 +111,9 @@ class _Trial:
         """They are far fewer, and are all that matter if the detections are about in place."""
         known, found = self.truth.boxes, self.detections.boxes
         pairs = box_pairs(known.image, known.xywh, found.image, found.xywh.__getitem__, _NEAR)
-        return replace(self, truth=replace(self.truth, boxes=known.take(np.unique(pairs.truth))))
+        return replace(
+            self, truth=replace(self.truth, boxes=known.take(distinct_ints(pairs.truth)))
+        )
 
     @cached_property
     def _measured(self) -> tuple[Boxes, Boxes]:

@@ -1,13 +1,13 @@
 """The masks of truths or detections, from whichever outline each has."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
 from boxscore.core.arrays import Bools, Floats, Ints, objects
 from boxscore.core.dataset import Dataset
 from boxscore.core.objects import Boxes
+from boxscore.core.records import record
 from boxscore.core.shapes.filling import filled
 from boxscore.core.shapes.masks import CompressedMasks
 from boxscore.core.shapes.polygons import Polygons
@@ -18,7 +18,7 @@ from boxscore.evaluator.overlap.records import naming_faults, refuse_objects
 _BROKEN = "has a mask whose runs do not fit its size"
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Outlines:
     """Each object is a mask, or else a polygon. Both stay undecoded until they are asked for."""
 

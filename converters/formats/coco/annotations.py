@@ -1,7 +1,7 @@
 """COCO's annotation records, of truth or of results, to boxes."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain
 from operator import attrgetter
@@ -11,9 +11,7 @@ import numpy as np
 
 from boxscore.converters.building import build_dataset
 from boxscore.converters.formats.coco.angles import with_cvat_rotation, with_fifth_numbers
-from boxscore.converters.formats.coco.further_keys import further_columns, with_shapes
 from boxscore.converters.formats.coco.records import ROTATED_KEYS, AnnotationRecord
-from boxscore.converters.io.rows import flags_of
 from boxscore.converters.options import ReadOptions, SourceOptions
 from boxscore.core.arrays import (
     Array,
@@ -30,6 +28,7 @@ from boxscore.core.errors import InputError, Locate, examples, quote, refuse_row
 from boxscore.core.names.classes import as_id, tidy
 from boxscore.core.names.files import clean_path
 from boxscore.core.objects import Boxes
+from boxscore.core.records import record
 
 FLAG_KEYS = {
     "crowd": "iscrowd",
@@ -50,7 +49,7 @@ _USED_KEYS = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class Fields:
     """The keys that some record has: an array from the fast path, or else a list."""
 
@@ -106,7 +105,11 @@ class Fields:
 
     def flags(self, key: str) -> Bools:
         values = self.values[key]
-        return flags_of(values) if isinstance(values, list) else values == 1
+        if not isinstance(values, list):
+            return np.asarray(values == 1)
+        from boxscore.converters.io.rows import flags_of
+
+        return flags_of(values)
 
     def texts(self, key: str) -> list[str]:
         """Nothing, unless every record has one."""
@@ -145,6 +148,8 @@ def from_annotations(
     lack_boxes = fields.lacks_box.any()
     needs_shapes = lack_boxes or lack_areas or fields.may_be_rotated or "rotation" in unused
     if options.purpose.shapes or needs_shapes:
+        from boxscore.converters.formats.coco.further_keys import with_shapes
+
         further = _further(fields, records, boxes, are_results=noun == "record")
         boxes = with_shapes(boxes, further, source, options)
     box_format = _box_format(fields, source)
@@ -177,6 +182,8 @@ def _further(
     used -= fields.carried | _STATED_WHEN_UNSET
     if fields.further is not None and fields.values.keys() <= used:
         return fields.further
+    from boxscore.converters.formats.coco.further_keys import further_columns
+
     further = further_columns(records(), used)
     for key in _STATED_WHEN_UNSET & further.keys() - fields.carried:
         further[key][boxes.flagged(key)] = None  # the flag's own column has these

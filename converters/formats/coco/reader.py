@@ -16,7 +16,6 @@ from typing import Any
 import numpy as np
 
 from boxscore.converters.formats.coco.annotations import Fields, from_annotations
-from boxscore.converters.formats.coco.further_keys import further_columns
 from boxscore.converters.formats.coco.records import (
     ANGLE_KEYS,
     CONVERTED,
@@ -210,7 +209,12 @@ def _from_document(
         return records_in(whole() if listing == "annotations" else abridged(), listing)
 
     def further(listing: str, *known: str) -> dict[str, Array]:
-        return further_columns(records(listing), ("id", *known)) if needs_attributes else {}
+        if not needs_attributes:
+            return {}
+
+        from boxscore.converters.formats.coco.further_keys import further_columns
+
+        return further_columns(records(listing), ("id", *known))
 
     images = classes = None
     if document.images is not None:

@@ -18,12 +18,11 @@ from boxscore.converters.formats.coco.records import NOT_DECODED, Document
 from boxscore.converters.io.source import Source
 from boxscore.core.arrays import Floats, Ints, objects
 from boxscore.core.runtime.progress import tracked
-from boxscore.core.shapes.masks import CompressedMasks
 
 _FLOAT = np.dtype(">f8")
 _PACKED_FLOAT_BYTES = 9
 _EXACT_IDS = 2.0**53
-_FIRST_RECORD_BYTES = 1 << 20
+_FIRST_RECORD_BYTES = 1 << 17
 
 
 class Unpacked(NamedTuple):
@@ -108,6 +107,8 @@ def _columns(pieces: list[Piece], layout: Layout) -> tuple[dict[str, Any], dict[
     lengths = np.frombuffer(b"".join(piece.mask_lengths for piece in pieces), np.int64) + 1
     columns: dict[str, Any] = _numbers(pieces, layout)
     if layout.has_masks:
+        from boxscore.core.shapes.masks import CompressedMasks
+
         sizes = columns.pop(MASK_SIZE).astype(np.int64)
         columns["segmentation"] = CompressedMasks(text, lengths, sizes)
     known = {

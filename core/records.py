@@ -1,0 +1,34 @@
+"""Frozen dataclasses that cost nothing to define.
+
+`dataclass` compiles several methods for each class, which takes a tenth of a small job's time.
+These classes share theirs.
+"""
+
+from dataclasses import MISSING, FrozenInstanceError, dataclass, field
+from typing import Any, TypeVar, dataclass_transform
+
+Record = TypeVar("Record")
+
+
+@dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(field,))
+def record(cls: type[Record]) -> type[Record]:
+    """As `dataclass(frozen=True, eq=False, repr=False)`."""
+    cls.__doc__ = cls.__doc__ or cls.__name__  # or `dataclass` makes one up, slowly
+    cls.__init__, cls.__setattr__ = _initialise, _refuse_change  # type: ignore[method-assign]
+    return dataclass(init=False, eq=False, repr=False)(cls)
+
+
+def _initialise(self: Any, *values: Any, **named: Any) -> None:
+    declared, given = self.__dataclass_fields__, vars(self)
+    given.update(zip(self.__match_args__[: len(values)], values, strict=True), **named)
+    if unknown := named.keys() - declared.keys():
+        raise TypeError(f"{type(self).__name__} has no field {min(unknown)!r}")
+    for name in declared.keys() - given.keys():
+        default, factory = declared[name].default, declared[name].default_factory
+        if default is MISSING and factory is MISSING:
+            raise TypeError(f"{type(self).__name__} needs {name!r}")
+        given[name] = default if factory is MISSING else factory()
+
+
+def _refuse_change(self: Any, name: str, value: Any) -> None:
+    raise FrozenInstanceError(f"cannot assign to field {name!r}")
