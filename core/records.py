@@ -28,6 +28,8 @@ def _initialise(self: Any, *values: Any, **named: Any) -> None:
         if default is MISSING and factory is MISSING:
             raise TypeError(f"{type(self).__name__} needs {name!r}")
         given[name] = default if factory is MISSING else factory()
+    if hasattr(self, "__post_init__"):
+        self.__post_init__()
 
 
 def _refuse_change(self: Any, name: str, value: Any) -> None:

@@ -18,10 +18,9 @@ from itertools import islice
 from typing import IO, NamedTuple
 from weakref import WeakValueDictionary
 
-from boxscore.converters.resolve.pictures import is_in_mask_folder
 from boxscore.core import limits
 from boxscore.core.errors import InputError, quote
-from boxscore.core.names.files import is_picture, suffix_of
+from boxscore.core.names.files import is_in_mask_folder, is_picture, suffix_of
 from boxscore.core.names.splits import is_split_name
 from boxscore.core.runtime.progress import tracked
 from boxscore.core.runtime.scratch import Scratch

@@ -10,7 +10,12 @@ from boxscore.converters.options import ImageOptions, ReadOptions
 from boxscore.core.catalog import Images
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError, counted, examples
-from boxscore.core.names.files import below_shared_folder, is_picture, without_picture_suffix
+from boxscore.core.names.files import (
+    below_shared_folder,
+    is_in_mask_folder,
+    is_picture,
+    without_picture_suffix,
+)
 from boxscore.core.names.images import match_names
 from boxscore.core.names.splits import split_in
 from boxscore.core.runtime.scratch import finish_files, held
@@ -19,7 +24,6 @@ from boxscore.core.spelling import spell
 PICTURE_FOLDERS = ("JPEGImages", "images", "image_2", "imgs", "img")
 
 _IN_PICTURE_FOLDER = re.compile(f"(?i)(^|/)({'|'.join(PICTURE_FOLDERS)})/")
-_IN_MASK_FOLDER = re.compile(r"(?i)(^|/)(\w+_)?(masks?|segmentation(class|object|s)?|depth)/")
 
 
 def with_pictures(dataset: Dataset, source: Source, options: ImageOptions) -> Dataset:
@@ -68,10 +72,6 @@ def pictures_for(source: Source, options: ImageOptions) -> Source | None:
         if os.path.isdir(folder) and (pictured := Source(folder)).pictures:
             return pictured
     return given
-
-
-def is_in_mask_folder(name: str) -> bool:
-    return "/" in name and _IN_MASK_FOLDER.search(name) is not None
 
 
 def photos_in(folder: Source) -> list[str]:

@@ -1,6 +1,7 @@
 """What a file's name says of it."""
 
 import os
+import re
 from collections.abc import Sequence
 
 PICTURE_SUFFIXES = (
@@ -8,6 +9,7 @@ PICTURE_SUFFIXES = (
     *("avif", "dng", "gif", "heic", "heif", "jfif", "jp2", "mpo", "pfm", "pgm", "ppm"),
 )
 _PICTURE_ENDINGS = tuple(f".{suffix}" for suffix in PICTURE_SUFFIXES)
+_IN_MASK_FOLDER = re.compile(r"(?i)(^|/)(\w+_)?(masks?|segmentation(class|object|s)?|depth)/")
 
 
 def suffix_of(name: str) -> str:
@@ -51,3 +53,7 @@ def below_shared_folder(paths: Sequence[str]) -> list[str]:
     paths = paths if os.sep == "/" else [path.replace(os.sep, "/") for path in paths]
     shared = len(shared_folder(paths))
     return [path[shared:] for path in paths]
+
+
+def is_in_mask_folder(name: str) -> bool:
+    return "/" in name and _IN_MASK_FOLDER.search(name) is not None
