@@ -10,7 +10,7 @@ from tests.support.shapes import with_keypoints, with_masks, with_rotated_boxes
 
 
 @pytest.fixture(params=["files", "dicts"])
-def evaluate(request):
+def evaluate(request, here):
     def run(truth, found, **options):
         make({"truth.json": truth, "found.json": found})
         sources = ("truth.json", "found.json") if request.param == "files" else (truth, found)
