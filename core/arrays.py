@@ -22,10 +22,12 @@ _TABLE_SLOTS_PER_VALUE = 16  # a table beats sorting, but an id of 10**12 must n
 def keep_freed_memory() -> None:
     """Spare the page faults of temporary arrays.
 
-    glibc hands each freed array back to the system until it has seen a larger one freed. This one
-    is never touched, so it costs nothing.
+    glibc hands each freed array back to the system until it has seen a larger one freed. The second
+    then comes from the heap, which NumPy marks for huge pages. Neither is touched, so they cost
+    nothing.
     """
-    np.empty(30 << 20, np.uint8)
+    for _ in range(2):
+        np.empty(30 << 20, np.uint8)
 
 
 def factorize(values: Sequence[Key]) -> tuple[list[Key], Ints]:

@@ -16,7 +16,6 @@ from boxscore.core.arrays import (
     Floats,
     Ints,
     firsts_of,
-    keep_freed_memory,
     objects,
     spans,
     take_rows,
@@ -201,7 +200,6 @@ class CompressedMasks(Masks):
     def measures(self) -> Floats:
         """(N, 5): x, y, width, height and pixels; NaN where a mask is missing or broken."""
         if self._measures is None:
-            keep_freed_memory()
             measures, rows = np.full((len(self), 5), np.nan), np.flatnonzero(self.present)
             batches = [rows[a:b] for a, b in spans(self._lengths[rows], _CHARACTERS_AT_ONCE)]
             if batches:

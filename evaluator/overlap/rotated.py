@@ -23,6 +23,7 @@ from boxscore.evaluator.overlap.records import refuse_objects
 _OBJECTS_AT_ONCE = 1 << 14
 _PAIRS_AT_ONCE = 2048  # whose edges stay in cache
 _ROUNDING = 1e-9  # relative, and well above what doubles lose here
+_TINY = 1e-300
 _UNIT_SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
 
 
@@ -110,9 +111,12 @@ def intersection(a: Floats, b: Floats) -> Floats:
         left, right = np.maximum(a_left, b_left), np.minimum(a_right, b_right)
         start, end = (_height(edge_a, x) - _height(edges_b, x) for x in (left, right))
         # Twice the mean distance: that of a trapezoid, or where the edges cross, of two triangles.
-        distance, product = np.abs(start) + np.abs(end), start * end
-        distance += np.divide(2 * product, distance, out=np.zeros_like(left), where=product < 0)
-        total += a_sense * (b_sense * np.maximum(right - left, 0) * distance).sum(axis=0)
+        crossing = np.minimum(start * end, 0)
+        distance = np.abs(start, out=start) + np.abs(end, out=end)
+        distance += 2 * crossing / (distance + _TINY)
+        right -= left
+        distance *= np.maximum(right, 0, out=right)
+        total += a_sense * np.einsum("ep,ep->p", b_sense, distance)
     return np.asarray(np.abs(total) / 4)
 
 
@@ -128,4 +132,7 @@ def _edges(corners: Floats) -> Floats:
 
 def _height(edges: Floats, x: Floats) -> Floats:
     left, _, left_y, slope, _ = edges
-    return np.asarray(left_y + slope * (x - left))
+    height: Floats = x - left
+    height *= slope
+    height += left_y
+    return height

@@ -16,7 +16,7 @@ from boxscore.converters.formats.coco.layout import KNOWN_TYPES, MASK_SIZE, Layo
 from boxscore.converters.formats.coco.packing import PackedResults, PrefetchedSource
 from boxscore.converters.formats.coco.records import NOT_DECODED, Document
 from boxscore.converters.io.source import Source
-from boxscore.core.arrays import Floats, Ints, objects
+from boxscore.core.arrays import Floats, Ints, keep_freed_memory, objects
 from boxscore.core.runtime.progress import tracked
 
 _FLOAT = np.dtype(">f8")
@@ -38,6 +38,7 @@ def packed_document(source: Source, *, every_key: bool) -> Unpacked | None:
 
     Without `every_key`, further keys are decoded only where the boxes depend on them.
     """
+    keep_freed_memory()
     unpack = _results if source.head().startswith("[") else _data_set
     unpacked = unpack(source, every_key)
     if unpacked is None or (ids := _exact_ids(unpacked.known)) is None:
@@ -130,7 +131,7 @@ def _numbers(pieces: list[Piece], layout: Layout) -> dict[str, Floats]:
     count = sum(memoryview(piece.numbers).nbytes // len(probe) for piece in pieces)
     # Boxes are used a coordinate at a time.
     columns = {
-        key: np.empty((count, width) if width else count, order="F" if key == "bbox" else "C")
+        key: np.empty((count, width) if width else count, order="C" if key == "keypoints" else "F")
         for key, width in layout.widths.items()
     }
     offsets = [
