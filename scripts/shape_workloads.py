@@ -71,6 +71,8 @@ def _add_rotated(random, truths, detections):
         record["bbox"] = np.hstack([centre - extent / 2, extent]).round(2).tolist()
     for truth in truths:
         truth["area"], truth["iscrowd"] = truth["obb"][2] * truth["obb"][3], 0
+    for detection in detections:
+        del detection["bbox"]
 
 
 def _add_lvis_lists(random, document):
