@@ -9,6 +9,7 @@ from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any, Literal
 
+import msgspec
 import numpy as np
 
 from boxscore.converters.io.decoding import read_text, split_lines
@@ -141,8 +142,9 @@ def load_plain(lines: Sequence[str], separator: str, dtype: Any) -> Array | None
 def parse_numbers(cells: Sequence[Any], what: str, locate: Locate, decimal: str | None) -> Floats:
     """Numbers as people write them. A blank cell gives NaN."""
     if decimal != ",":
-        with suppress(ValueError, TypeError, OverflowError):
-            return np.fromiter(map(float, cells), np.float64, len(cells))
+        with suppress(msgspec.ValidationError, UnicodeError):  # several times as fast as `float`
+            numbers = msgspec.convert(cells, list[float], strict=False)
+            return np.fromiter(numbers, np.float64, len(numbers))
         with suppress(ValueError, TypeError, OverflowError):
             filled = ("nan" if cell is None or cell == "" else cell for cell in cells)
             return np.fromiter(map(float, filled), np.float64, len(cells))

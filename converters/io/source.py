@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 import os
 import re
+import sys
+from bisect import bisect_left
 from functools import cached_property
 from itertools import chain, groupby
 from typing import Any
@@ -58,11 +60,13 @@ def list_files(folder: str, hidden: list[str] | None = None) -> list[str]:
 def child_named(folder: str, *names: str) -> str | None:
     """The path of the first of `names` that `folder` holds, in any letter case."""
     try:
-        present = {name.lower(): name for name in sorted(os.listdir(folder or "."))}
+        listed = os.listdir(folder or ".")
     except OSError:
         return None
-    held = (present[name.lower()] for name in names if name.lower() in present)
-    return next((os.path.join(folder, name) for name in held), None)
+    for name in map(str.lower, names):
+        if held := [each for each in listed if len(each) == len(name) and each.lower() == name]:
+            return os.path.join(folder, max(held))
+    return None
 
 
 def parent_of(path: str) -> str:
@@ -151,6 +155,17 @@ class Source:
             name for name in self.files if name not in gone and not name.startswith(folders)
         ]
         return rest
+
+    def other_folder(self, path: str) -> Source:
+        """One that lies in this folder is not listed again."""
+        other = Source(path, self.encoding)
+        if "files" in vars(self) and other.path.startswith(self._prefix) and not self.hidden:
+            prefix = other.path.removeprefix(self._prefix).replace(os.sep, "/") + "/"
+            start = bisect_left(self.files, prefix)
+            inside = self.files[start : bisect_left(self.files, prefix + chr(sys.maxunicode))]
+            if inside:
+                other.files = [name[len(prefix) :] for name in inside]
+        return other
 
     def path_of(self, name: str) -> str:
         return self._prefix + name

@@ -172,7 +172,11 @@ class Tree:
             if suffix_of(place) == "txt" and (listing := self._resolve(place, os.path.isfile)):
                 entries += self._listed(listing)
             elif folder := self._resolve_folder(place):
-                entries += [e for group in self._scan(Source(folder)).values() for e in group]
+                entries += [
+                    e
+                    for group in self._scan(self.source.other_folder(folder)).values()
+                    for e in group
+                ]
             else:
                 self.notes.append(f"{path}: the {key} split, {place!r}, does not exist.")
         return entries
@@ -211,7 +215,7 @@ class Tree:
             if (folder := folders[written]) is None:
                 problems.append(f"{listing}: the folder of {line!r} is missing.")
                 continue
-            scanned = self._scanned.get(folder) or self._scan(Source(folder))
+            scanned = self._scanned.get(folder) or self._scan(self.source.other_folder(folder))
             named = scanned.get(without_picture_suffix(name), [])
             if pictures := [entry for entry in named if entry.has_picture]:
                 entries += [e for e in pictures if e.path.endswith(name)] or pictures
@@ -227,13 +231,19 @@ class Tree:
             return self._scanned[folder.path]
         labelled = pictured = folder
         if folder.is_folder and not folder.pictures:
-            pictured = Source(twin) if (twin := twin_of(folder.path, PICTURE_KINDS)) else folder
+            pictured = (
+                self.source.other_folder(twin)
+                if (twin := twin_of(folder.path, PICTURE_KINDS))
+                else folder
+            )
         # Settings that find their own pictures know best which belong to which split.
         elsewhere = bool(self.options.images) and not (self.settings_path and pictured.pictures)
         if elsewhere:
             pictured = pictures_for(folder, replace(self.options, split=None)) or pictured
         if folder.is_folder and (twin := twin_of(folder.path, ("labels",))):
-            labelled = other if (other := Source(twin)).with_suffix("txt") else folder
+            labelled = (
+                other if (other := self.source.other_folder(twin)).with_suffix("txt") else folder
+            )
 
         names = label_files(labelled)
         labels = dict(zip(pairing_keys(names), map(labelled.path_of, names), strict=True))
