@@ -56,7 +56,10 @@ class Entry:
 
 
 def peak_megabytes(process):
-    """The largest process's peak, and the peak of all together with their memory files."""
+    """The largest process's peak, and that of all together with their memory files.
+
+    A page that several processes share counts once.
+    """
     root, largest, total = psutil.Process(process.pid), 0, 0
     while process.poll() is None:
         with suppress(psutil.Error, OSError, IndexError):
@@ -66,7 +69,7 @@ def peak_megabytes(process):
             largest = max(largest, *peaks)
             descriptors = Path(f"/proc/{root.pid}/fd").iterdir()
             files = sum(d.stat().st_size for d in descriptors if "memfd" in os.readlink(d))
-            total = max(total, files + sum(member.memory_info().rss for member in family))
+            total = max(total, files + sum(member.memory_full_info().pss for member in family))
         time.sleep(0.002)
     return largest / 1e6, max(total, largest) / 1e6
 
