@@ -35,7 +35,7 @@ def content_of(
     )
     job = Job(lambda part: parts[part](), len(parts))  # runs while the pictures are read
     gallery = _gallery(models, stops, mixups, link_from)
-    tables = dict(job)
+    ladders, tables = job
     return {
         "classes": [printable(row.name) for row in first.rows],
         "imageCount": len(first.result.selection.scene.truth.images),
@@ -49,8 +49,8 @@ def content_of(
             {"name": printable(name), "images": part.images}
             for name, part in first.result.slices.items()
         ],
-        "ladders": tables[0],
-        "models": tables[1],
+        "ladders": ladders,
+        "models": tables,
         **gallery,
     }
 

@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
 from itertools import accumulate, pairwise
-from typing import IO, Any, Generic, TypeVar
+from typing import IO, Any, Generic, NoReturn, TypeVar
 
 from boxscore.core.runtime.progress import bars_allowed, tracked
 
@@ -31,71 +31,80 @@ MOST_TASKS = 64  # each takes an open file
 
 
 class Job(Generic[Outcome]):
-    """Helpers start on `work(0)` ... `work(count - 1)` at once; iterating joins in."""
+    """Helpers start on `work(0)` ... `work(count - 1)` at once; iterating joins in.
+
+    A task goes to whoever reads its ticket from a pipe. A helper posts the outcome to the task's
+    outbox, and then sends a receipt.
+    """
 
     def __init__(self, work: Callable[[int], Outcome], count: int) -> None:
         self.count = count
         self._work = work
         self._helpers: list[int] = []
-        # One for each task, so that an outcome's memory is freed as soon as the caller drops it.
-        self._outboxes: list[IO[bytes]] = []
+        self._posted: set[int] = set()
+        self._done_ahead: dict[int, Outcome] = {}
         # macOS has fork, but its system libraries are not safe after one.
-        helpers = min(processes.get(), count) - 1 if sys.platform == "linux" else 0
-        self._tickets = self._issue_tickets() if helpers > 0 else None
-        with suppress(OSError):
-            self._outboxes = [_scratch_file() for _ in range(count if helpers > 0 else 0)]
-            for _ in range(helpers):
-                self._start_helper()
+        if sys.platform == "linux" and (helpers := min(processes.get(), count) - 1) > 0:
+            with suppress(OSError):
+                self._start_helpers(helpers)
 
-    def __iter__(self) -> Iterator[tuple[int, Outcome]]:
-        """Each task's number and outcome, in any order."""
-        undone = set(range(self.count))
-        for task, outcome in self._shared_outcomes():
-            undone.remove(task)
-            yield task, outcome
-        for task in sorted(undone):
-            yield task, self._work(task)
-
-    def _issue_tickets(self) -> IO[bytes]:
-        reader, writer = os.pipe()
-        os.write(writer, bytes(range(self.count)))
-        os.close(writer)
-        return os.fdopen(reader, "rb", buffering=0)
-
-    def _claimed_tasks(self) -> Iterator[int]:
-        while self._tickets and (ticket := self._tickets.read(1)):
-            yield ticket[0]
-
-    def _start_helper(self) -> None:
-        parent = os.getpid()
-        if helper := os.fork():
-            self._helpers.append(helper)
+    def __iter__(self) -> Iterator[Outcome]:
+        """The outcomes in order, each as soon as it is there."""
+        if not self._helpers:
+            yield from map(self._work, range(self.count))
             return
-        try:
-            processes.set(1)
-            bars_allowed.set(False)
-            for task in self._claimed_tasks():
-                if os.getppid() != parent:
-                    break
-                _post(self._work(task), self._outboxes[task])
-        finally:
-            os._exit(0)
-
-    def _shared_outcomes(self) -> Iterator[tuple[int, Outcome]]:
-        if self._tickets is None:
-            return
-        with self._tickets:
+        with self._tickets, self._receipts:
             try:
-                for task in self._claimed_tasks():
-                    yield task, self._work(task)
+                yield from map(self._shared_outcome, range(self.count))
             finally:
                 self._tickets.read()  # on an error, this leaves helpers nothing more to start
         for helper in self._helpers:
             with suppress(ChildProcessError):
                 os.waitpid(helper, 0)
-        for task, outbox in enumerate(self._outboxes):
-            with outbox:
-                yield from ((task, outcome) for outcome in _collect(outbox))
+
+    def _start_helpers(self, count: int) -> None:
+        # One for each task, so that an outcome's memory is freed as soon as the caller drops it.
+        self._outboxes = [_scratch_file() for _ in range(self.count)]
+        self._tickets, issuer = _pipe()
+        with issuer:
+            issuer.write(bytes(range(self.count)))
+        self._receipts, sender = _pipe()
+        parent = os.getpid()
+        with sender:
+            for _ in range(count):
+                self._helpers.append(os.fork() or self._help(parent, sender))
+
+    def _help(self, parent: int, receipts: IO[bytes]) -> NoReturn:
+        try:
+            processes.set(1)
+            bars_allowed.set(False)
+            while os.getppid() == parent and (ticket := self._tickets.read(1)):
+                _post(self._work(ticket[0]), self._outboxes[ticket[0]])
+                receipts.write(ticket)
+        finally:
+            os._exit(0)
+
+    def _shared_outcome(self, task: int) -> Outcome:
+        while task not in self._done_ahead and not self._is_posted(task, wait=False):
+            if not (ticket := self._tickets.read(1)):
+                break
+            self._done_ahead[ticket[0]] = self._work(ticket[0])
+        with self._outboxes[task] as outbox:
+            if task in self._done_ahead:
+                return self._done_ahead.pop(task)
+            return _collect(outbox) if self._is_posted(task, wait=True) else self._work(task)
+
+    def _is_posted(self, task: int, *, wait: bool) -> bool:
+        """Waiting ends when the last helper does."""
+        os.set_blocking(self._receipts.fileno(), wait)
+        while task not in self._posted and (receipts := self._receipts.read(MOST_TASKS)):
+            self._posted.update(receipts)
+        return task in self._posted
+
+
+def _pipe() -> tuple[IO[bytes], IO[bytes]]:
+    reader, writer = os.pipe()
+    return os.fdopen(reader, "rb", buffering=0), os.fdopen(writer, "wb", buffering=0)
 
 
 def _scratch_file() -> IO[bytes]:
@@ -115,15 +124,11 @@ def _post(message: object, outbox: IO[bytes]) -> None:
     outbox.flush()
 
 
-def _collect(outbox: IO[bytes]) -> list[Any]:
-    """The message, if it was posted whole."""
-    with suppress(EOFError, pickle.UnpicklingError, ValueError, OSError):
-        shared = mmap.mmap(outbox.fileno(), 0, access=mmap.ACCESS_COPY)
-        pickled, sizes = pickle.load(shared)
-        ends = list(accumulate(sizes, initial=shared.tell()))
-        shared.seek(ends[-1])
-        return [pickle.loads(pickled, buffers=[memoryview(shared)[a:b] for a, b in pairwise(ends)])]
-    return []
+def _collect(outbox: IO[bytes]) -> Any:
+    shared = mmap.mmap(outbox.fileno(), 0, access=mmap.ACCESS_COPY)
+    pickled, sizes = pickle.load(shared)
+    ends = accumulate(sizes, initial=shared.tell())
+    return pickle.loads(pickled, buffers=[memoryview(shared)[a:b] for a, b in pairwise(ends)])
 
 
 def map_batches(
@@ -135,8 +140,7 @@ def map_batches(
     """`work` on consecutive batches of at least `least` items; the outcomes in order."""
     size = max(least, -(-len(items) // MOST_TASKS))
     job = Job(lambda task: work(items[task * size : (task + 1) * size]), -(-len(items) // size))
-    outcomes = dict(tracked(job, job.count, title))
-    return [outcomes[task] for task in range(job.count)]
+    return list(tracked(job, job.count, title))
 
 
 def map_each(

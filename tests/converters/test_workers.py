@@ -52,3 +52,18 @@ def test_a_dead_helpers_tasks_are_done_again():
 def test_an_error_surfaces_whoever_met_it():
     with pytest.raises(ZeroDivisionError):
         workers.map_batches(lambda batch: 1 / (batch[0] - 5), range(9), "", least=1)
+
+
+@pytest.mark.usefixtures("helpers")
+def test_an_outcome_comes_before_later_tasks_end(tmp_path):
+    parent, seen = os.getpid(), tmp_path / "seen"
+
+    def work(task):
+        deadline = time.monotonic() + 20
+        while task and os.getpid() != parent and not seen.exists() and time.monotonic() < deadline:
+            time.sleep(0.01)
+        return seen.exists() or not task or os.getpid() == parent
+
+    job = workers.Job(work, 3)
+    time.sleep(0.2)  # the helpers take the tickets
+    assert [(outcome, seen.touch())[0] for outcome in job] == [True] * 3
