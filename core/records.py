@@ -4,7 +4,7 @@
 These classes share theirs.
 """
 
-from dataclasses import MISSING, FrozenInstanceError, dataclass, field
+from dataclasses import MISSING, FrozenInstanceError, dataclass, field, fields
 from typing import Any, TypeVar, dataclass_transform
 
 Record = TypeVar("Record")
@@ -18,8 +18,32 @@ def record(cls: type[Record]) -> type[Record]:
     return dataclass(init=False, eq=False, repr=False)(cls)
 
 
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
+def value_record(cls: type[Record]) -> type[Record]:
+    """As `dataclass(frozen=True)`: it is compared and shown by its fields."""
+    cls.__eq__, cls.__hash__, cls.__repr__ = _equals, _hash, _text  # type: ignore[method-assign]
+    return record(cls)
+
+
+def _values(self: Any) -> dict[str, Any]:
+    return {declared.name: getattr(self, declared.name) for declared in fields(self)}
+
+
+def _equals(self: Any, other: object, /) -> bool:
+    return type(self) is type(other) and _values(self) == _values(other)
+
+
+def _hash(self: Any) -> int:
+    return hash(tuple(_values(self).values()))
+
+
+def _text(self: Any) -> str:
+    listed = ", ".join(f"{name}={value!r}" for name, value in _values(self).items())
+    return f"{type(self).__name__}({listed})"
+
+
 def _initialise(self: Any, *values: Any, **named: Any) -> None:
-    declared, given = self.__dataclass_fields__, vars(self)
+    declared, given = {each.name: each for each in fields(self)}, vars(self)
     given.update(zip(self.__match_args__[: len(values)], values, strict=True), **named)
     if unknown := named.keys() - declared.keys():
         raise TypeError(f"{type(self).__name__} has no field {min(unknown)!r}")

@@ -1,6 +1,5 @@
 """The entry point: the group of commands, and how a run ends."""
 
-import gc
 import io
 import os
 import signal
@@ -84,7 +83,6 @@ def _process_count() -> int:
 
 def run() -> None:
     """Run as a process of its own, which may fork, and need not tidy up its memory."""
-    gc.disable()  # records hold no cycles, and a run is short
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # no matrix products here: spare the threads
     processes.set(_process_count())
     bars_allowed.set(True)

@@ -1,7 +1,6 @@
 """Notice detections that lie on the right objects under the wrong classes."""
 
 from collections import Counter
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -11,13 +10,14 @@ from boxscore.core.catalog import Classes
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError, examples
 from boxscore.core.names.classes import loosely
+from boxscore.core.records import record
 from boxscore.core.spelling import spell
 from boxscore.evaluator.joining.diagnosis import Suspicion
 from boxscore.evaluator.joining.evidence import ClassEvidence
 from boxscore.evaluator.joining.mappings import COCO_IDS, IdMapping, places_by_name
 
 
-@dataclass(eq=False, repr=False)
+@record
 class ClassDiagnosis:
     truth: Dataset
     detections: Dataset

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache, cached_property, partial
 
@@ -13,6 +12,7 @@ from boxscore.core.catalog import Classes, Id, Images
 from boxscore.core.names.classes import as_id, loosely
 from boxscore.core.names.files import stem_of
 from boxscore.core.names.images import AMBIGUOUS, MISSING, match_names
+from boxscore.core.records import record
 
 # The ids of COCO's 80 classes, which skip ten numbers.
 COCO_IDS: list[Id] = [n for n in range(1, 91) if n not in (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)]
@@ -31,7 +31,7 @@ class Plausibility(IntEnum):
     SUSPECT = 3  # a known mistake: named, never taken
 
 
-@dataclass(eq=False, repr=False)
+@record
 class IdMapping:
     option: str  # the value of --match-images or --match-classes
     meaning: str

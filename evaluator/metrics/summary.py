@@ -1,19 +1,20 @@
 """The pieces from which protocols put their numbers together."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import NamedTuple
 
 import numpy as np
 
 from boxscore.core.arrays import Array, Floats, Ints
+from boxscore.core.records import record
 from boxscore.evaluator.engine.matching import Matches
 from boxscore.evaluator.engine.rules import Rules
 from boxscore.evaluator.engine.tally import Hits, Tally
 from boxscore.evaluator.metrics.average_precision import precision_samples
 
 
-@dataclass(eq=False, repr=False)
+@record
 class Scores:
     metrics: dict[str, float] = field(default_factory=dict)
     per_class: dict[str, Array] = field(default_factory=dict)  # a column for each key

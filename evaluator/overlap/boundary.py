@@ -1,12 +1,12 @@
 """Boundary IoU (Cheng et al., 2021), which large masks cannot earn by their interior alone."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from boxscore.core.arrays import Bools, Floats, Ints
 from boxscore.core.objects import Boxes
+from boxscore.core.records import value_record
 from boxscore.core.shapes.masks import refuse_unpacking
 from boxscore.core.shapes.runs import Runs
 from boxscore.evaluator.overlap.mask import MaskOverlap
@@ -14,7 +14,7 @@ from boxscore.evaluator.overlap.mask import MaskOverlap
 _SHARE_OF_DIAGONAL = 0.02  # a boundary's thickness
 
 
-@dataclass(frozen=True)
+@value_record
 class BoundaryOverlap(MaskOverlap):
     name = "boundary"
 

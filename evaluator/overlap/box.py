@@ -1,7 +1,6 @@
 """The IoU of upright boxes, for the pairs that can reach a threshold and not for all."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 
@@ -13,12 +12,13 @@ from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError
 from boxscore.core.objects import Boxes
 from boxscore.core.ordering import stable_sort
+from boxscore.core.records import value_record
 from boxscore.evaluator.overlap.pairs import NO_PAIRS, FindPairs, Grouped, Overlap, Pairs, rows_at
 
 _BATCH = 1 << 16  # candidate pairs at a time, so that they stay in cache
 
 
-@dataclass(frozen=True)
+@value_record
 class BoxOverlap(Overlap):
     name = "bbox"
     block_size = 1 << 16

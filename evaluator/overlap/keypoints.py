@@ -1,7 +1,7 @@
 """Object keypoint similarity (OKS), as COCO defines it and as Ultralytics varies it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,6 +11,7 @@ from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError, counted, quote
 from boxscore.core.finite import all_finite, is_finite
 from boxscore.core.objects import Boxes
+from boxscore.core.records import value_record
 from boxscore.core.shapes.keypoints import Keypoints
 from boxscore.core.spelling import spell
 from boxscore.core.transforms.skeletons import SIGMAS
@@ -27,7 +28,7 @@ _OBJECTS_AT_ONCE = 2048
 _ROUGHNESS = 1e-3  # far more than single precision loses of a similarity
 
 
-@dataclass(frozen=True)
+@value_record
 class KeypointOverlap(Overlap):
     name = "keypoints"
     sigmas: tuple[float, ...] | None = None  # one for each point, or one for all; else the truth's

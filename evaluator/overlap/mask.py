@@ -1,6 +1,5 @@
 """The IoU of masks, in pixels."""
 
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from boxscore.core.arrays import Bools, Floats, Ints
 from boxscore.core.dataset import Dataset
 from boxscore.core.objects import Boxes
+from boxscore.core.records import value_record
 from boxscore.core.shapes.runs import Runs
 from boxscore.core.spelling import spell
 from boxscore.core.transforms.units import require_sizes
@@ -18,7 +18,7 @@ from boxscore.evaluator.overlap.pairs import FindPairs, Overlap
 _MASKS_AT_ONCE = 2048
 
 
-@dataclass(frozen=True)
+@value_record
 class MaskOverlap(Overlap):
     name = "segm"
 

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ from boxscore.core.arrays import Bools, Floats, Ints
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError
 from boxscore.core.objects import Boxes
+from boxscore.core.records import value_record
 from boxscore.core.spelling import spell
 
 
@@ -44,7 +44,7 @@ class Grouped(NamedTuple):
 FindPairs = Callable[[Grouped, Grouped, float, Bools | None], Pairs]
 
 
-@dataclass(frozen=True)
+@value_record
 class Overlap(ABC):
     name: ClassVar[str]  # the IoU type
     block_size: ClassVar[int] = 1 << 14  # objects that are matched at a time, by one process

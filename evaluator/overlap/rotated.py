@@ -1,6 +1,5 @@
 """The exact IoU of rotated boxes, and of any other four corners."""
 
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from boxscore.core.arrays import Bools, Floats, Ints, take_rows
 from boxscore.core.dataset import Dataset
 from boxscore.core.objects import Boxes
+from boxscore.core.records import value_record
 from boxscore.core.shapes.column import extents_of
 from boxscore.core.shapes.rotated import RotatedBoxes, areas_within
 from boxscore.core.spelling import spell
@@ -27,7 +27,7 @@ _TINY = 1e-300
 _UNIT_SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
 
 
-@dataclass(frozen=True)
+@value_record
 class RotatedOverlap(Overlap):
     name = "rotated"
 

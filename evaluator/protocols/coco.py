@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from boxscore.core.arrays import factorize
+from boxscore.core.records import value_record
 from boxscore.evaluator.engine.matching import Matches
 from boxscore.evaluator.engine.rules import Rules, Selection
 from boxscore.evaluator.metrics.summary import BandScores, Scores, band_scores, rows_at_threshold
@@ -39,7 +40,7 @@ class CocoLine(NamedTuple):
         )
 
 
-@dataclass(frozen=True)
+@value_record
 class CocoSummary(Summary):
     recall_by_threshold: bool = False  # as for keypoints; else it is by the cap
 

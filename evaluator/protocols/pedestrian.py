@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import inf
 from typing import Literal, NamedTuple, Self
 
@@ -13,6 +13,7 @@ from boxscore.core.catalog import Images
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError, counted, examples
 from boxscore.core.objects import FLAGS, Boxes
+from boxscore.core.records import value_record
 from boxscore.core.spelling import spell
 from boxscore.core.transforms.units import require_sizes
 from boxscore.evaluator.engine.matching import Matches, match
@@ -47,7 +48,7 @@ class Setup(NamedTuple):
     time_of_day: Literal["day", "night"] | None = None
 
 
-@dataclass(frozen=True)
+@value_record
 class PedestrianSelector(Selector):
     ignored: tuple[str, ...] = FLAGS
     setups: tuple[Setup, ...] = (Setup(),)  # the first is the one in force
@@ -162,7 +163,7 @@ def _clipped(xywh: Floats, sizes: Floats) -> Floats:
     return np.hstack([start, (xywh[:, :2] + xywh[:, 2:]).clip(0, sizes) - start])
 
 
-@dataclass(frozen=True)
+@value_record
 class MissRateSummary(Summary):
     headline = class_headline = "MR2"
     lower_is_better = takes_one_threshold = True

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from boxscore.core.arrays import Floats, Ints
+from boxscore.core.records import value_record
 from boxscore.core.shapes.boxes import with_extra_pixel
 from boxscore.core.transforms.units import require_sizes
 from boxscore.evaluator.engine.matching import Matches
@@ -22,7 +23,7 @@ from boxscore.evaluator.protocols.selection import Selector
 from boxscore.evaluator.scene import Scene
 
 
-@dataclass(frozen=True)
+@value_record
 class Summary(ABC):
     """The numbers that a benchmark reports, and how it prints them."""
 

@@ -1,7 +1,7 @@
 """Which objects take part, and which truths are ignore regions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import ClassVar, Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from boxscore.core.catalog import Classes
 from boxscore.core.errors import InputError, counted
 from boxscore.core.objects import Boxes
 from boxscore.core.ordering import order_by, ranks_in_runs, stable_sort
+from boxscore.core.records import value_record
 from boxscore.core.transforms.class_lists import lists_classes
 from boxscore.evaluator.options import Range
 from boxscore.evaluator.scene import Scene
@@ -18,7 +19,7 @@ from boxscore.evaluator.scene import Scene
 _RANK_IN_IMAGE = "rank_in_image"  # a column: among the detections of all classes
 
 
-@dataclass(frozen=True)
+@value_record
 class Selector:
     """The defaults are COCO's. A benchmark with further rules overrides the steps."""
 

@@ -1,11 +1,10 @@
 """A new overlap is one class and one row of the table. All else follows."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pytest
 
 import boxscore
+from boxscore.core.records import value_record
 from boxscore.evaluator.overlap.pairs import Overlap, Pairs
 from boxscore.evaluator.overlap.table import OVERLAPS
 
@@ -23,7 +22,7 @@ DETECTIONS = [
 ]
 
 
-@dataclass(frozen=True)
+@value_record
 class SameCorner(Overlap):
     name = "corner"
 
