@@ -272,3 +272,30 @@ def test_a_data_set_in_pieces_reads_as_it_does_whole(change, monkeypatch):
     in_pieces = contents()
     monkeypatch.setattr(reader, "packed_document", lambda *_, **__: None)
     assert in_pieces == contents()
+
+
+def test_columns_grow_when_later_records_are_shorter_than_the_first(monkeypatch):
+    monkeypatch.setattr(layout, "PIECE_BYTES", 400)
+    monkeypatch.setattr(packing, "_TASK_BYTES", 1600)
+    found = [
+        {"image_id": n, "category_id": 1, "bbox": [n, 2, 3, 4], "score": 0.5} for n in range(300)
+    ]
+    padded = [json.dumps(found[0], indent=24), *map(json.dumps, found[1:])]
+    make({"found.json": f"[{','.join(padded)}]"})
+    assert as_scoring_reads_it().boxes.xywh.tolist() == [record["bbox"] for record in found]
+
+
+@pytest.mark.parametrize("cell", ["NaN", "true", '"7"', "1e999", "7,", "12345678901234567890123"])
+def test_an_odd_number_in_a_pose_reads_as_on_the_slow_path(cell, monkeypatch):
+    pose = '{"image_id": 1, "category_id": 1, "score": 0.5, "keypoints": [1, 2, 1, %s, 5, 1]}'
+    make({"in.json": f"[{pose % 4}, {pose % cell}]"})
+
+    def outcome():
+        try:
+            return repr(everything_in(boxscore.read("in.json")))
+        except boxscore.InputError as error:
+            return str(error)
+
+    fast = outcome()
+    monkeypatch.setattr(reader, "packed_document", lambda *_, **__: None)
+    assert fast == outcome()

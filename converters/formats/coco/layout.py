@@ -10,6 +10,7 @@ to decode, so nothing is overlooked: the caller then turns to a slower way.
 import re
 from array import array
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from math import nan
 from operator import attrgetter
 from pickle import PickleBuffer
@@ -88,8 +89,13 @@ class Layout:
             forbid_unknown_fields=kind != "mixed truths",
             gc=False,
         )
-        self._decode = msgspec.json.Decoder(GenericAlias(list, self.record)).decode
         self._has_only_numbers = self._fields.keys() == self.widths.keys()
+        records = GenericAlias(list, self.record)
+        self._decode = (
+            partial(_decoded_poses, records)
+            if self._has_only_numbers and "keypoints" in self.widths
+            else msgspec.json.Decoder(records).decode
+        )
         self._shared: dict[Any, Any] = {}
         first_key = re.escape(msgspec.json.encode(next(iter(first))))
         self._boundary = re.compile(rb"\}\s*(,)\s*\{\s*" + first_key)
@@ -152,6 +158,16 @@ class Layout:
     def _getter(self, paths: Collection[str]) -> Callable[[Any], Any]:
         parts = ((path, "", "") if path in self._names else path.partition(".") for path in paths)
         return attrgetter(*(self._names[key] + dot + inner for key, dot, inner in parts))
+
+
+def _decoded_poses(records: Any, text: bytes) -> Any:
+    """orjson parses floats faster, which outweighs its dicts where each record has dozens."""
+    import orjson
+
+    try:
+        return msgspec.convert(orjson.loads(text), records)
+    except orjson.JSONDecodeError as error:
+        raise msgspec.DecodeError(str(error)) from error
 
 
 def suits(first: dict[str, Any]) -> bool:
