@@ -1,5 +1,6 @@
 """pycocotools' full arrays, which cost more than the twelve numbers and are built on request."""
 
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -28,9 +29,10 @@ class CocoArrays(NamedTuple):
         rest = class_count, len(rules.bands), max(len(rules.max_dets), 1)
         thresholds = len(rules.iou_thresholds)
         # Stored with bands and caps first, since each of those is filled and read as a whole.
-        precision, scores = np.empty(
-            (2, *rest[1:], thresholds, recall_count, class_count)
-        ).transpose(0, 3, 4, 5, 1, 2)
+        shape = 2, *rest[1:], thresholds, recall_count, class_count
+        # NumPy would ask for huge pages, which a virtual machine can be very slow to supply.
+        cells = np.frombuffer(bytearray(8 * prod(shape)))
+        precision, scores = cells.reshape(shape).transpose(0, 3, 4, 5, 1, 2)
         return CocoArrays(precision, np.empty((thresholds, *rest)), scores)
 
     def band_scores(self, rules: Rules, band: int) -> BandScores:
