@@ -9,6 +9,8 @@ from boxscore.core.shapes.column import PIXEL_DECIMALS, ShapeColumn, Transform, 
 
 FULL_TURN = 6.3  # in radians, rounded up
 _OUT_OF_SQUARE = 1e-3  # of the diagonal: what rounding the corners can explain
+_BOXES_AT_ONCE = 4096  # whose corners stay in cache
+_ALONG, _ACROSS = np.array([[-1, 1, 1, -1], [-1, -1, 1, 1]])[:, :, None] / 2
 
 
 class RotatedBoxes(ShapeColumn):
@@ -21,16 +23,11 @@ class RotatedBoxes(ShapeColumn):
     @classmethod
     def of_obb(cls, obb: Floats) -> Self:
         """From (N, 5): cx, cy, w, h and angle."""
-        cx, cy, width, height, angle = obb.T
-        cos, sin, corners = np.cos(angle) / 2, np.sin(angle) / 2, np.empty((2, 4, len(obb)))
-        sides = (cx, width * cos, height * -sin), (cy, width * sin, height * cos)
-        for axis, (centre, along, across) in zip(corners, sides, strict=True):
-            np.add(along, across, out=axis[2])
-            np.subtract(along, across, out=axis[1])
-            np.negative(axis[2], out=axis[0])
-            np.negative(axis[1], out=axis[3])
-            axis += centre
-        return cls(corners.round(PIXEL_DECIMALS, out=corners).T)
+        corners = np.empty((2, 4, len(obb)))
+        for start in range(0, len(obb), _BOXES_AT_ONCE):
+            some = slice(start, start + _BOXES_AT_ONCE)
+            corners[:, :, some] = _corners_of(obb[some])
+        return cls(corners.T)
 
     def obb(self) -> Floats:
         """(N, 5) as `of_obb` takes it; NaN for corners that form no rectangle."""
@@ -60,6 +57,15 @@ class RotatedBoxes(ShapeColumn):
 
     def area(self, xywh: Floats, sizes: Floats) -> Floats:
         return areas_within(self.rows).round(PIXEL_DECIMALS - 2)
+
+
+def _corners_of(obb: Floats) -> Floats:
+    """(N, 5) to (2, 4, N): x and y of each corner."""
+    cx, cy, width, height, angle = obb.T
+    cos, sin = np.cos(angle), np.sin(angle)
+    x = _ALONG * (width * cos) - _ACROSS * (height * sin) + cx
+    y = _ALONG * (width * sin) + _ACROSS * (height * cos) + cy
+    return np.array([x, y]).round(PIXEL_DECIMALS)
 
 
 def areas_within(corners: Floats) -> Floats:

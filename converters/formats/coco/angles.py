@@ -14,7 +14,6 @@ from boxscore.core.shapes.boxes import BoxFormat, from_xywh, to_xywh
 from boxscore.core.shapes.rotated import FULL_TURN, RotatedBoxes
 
 _TO_CLOCKWISE_RADIANS = {
-    "radians": 1.0,
     "degrees": np.pi / 180,
     "radians-anticlockwise": -1.0,
     "degrees-anticlockwise": -np.pi / 180,
@@ -29,7 +28,7 @@ def of_five_numbers(numbers: Floats, key: str, source: str, options: SourceOptio
             f"{options.spell('angle', 'degrees')} if they turn clockwise on the screen, or "
             f"{options.spell('angle', 'degrees-anticlockwise')}."
         )
-    return _rotated(numbers[:, :4], numbers[:, 4], options.angle or "radians")
+    return _rotated(numbers, options.angle or "radians")
 
 
 def with_fifth_numbers(
@@ -47,7 +46,8 @@ def with_fifth_numbers(
     if written.relative:
         raise InputError(f"{source}: a box with an angle must be in pixels. Convert it to them.")
     unturned = from_xywh(to_xywh(boxes.xywh, written.order), "cxcywh")
-    return _turned(boxes, _rotated(unturned, angles, options.angle or "degrees-anticlockwise"))
+    numbers = np.column_stack([unturned, angles])
+    return _turned(boxes, _rotated(numbers, options.angle or "degrees-anticlockwise"))
 
 
 def with_cvat_rotation(boxes: Boxes) -> Boxes | None:
@@ -67,12 +67,16 @@ def with_cvat_rotation(boxes: Boxes) -> Boxes | None:
     for row in np.flatnonzero(is_used).tolist():  # or a reader of the output would turn it again
         records[row] = {key: value for key, value in records[row].items() if key != "rotation"}
     boxes = replace(boxes, attributes={**boxes.attributes, "attributes": objects(records)})
-    return _turned(boxes, _rotated(from_xywh(boxes.xywh, "cxcywh"), angles, "degrees"))
+    numbers = np.column_stack([from_xywh(boxes.xywh, "cxcywh"), angles])
+    return _turned(boxes, _rotated(numbers, "degrees"))
 
 
-def _rotated(cxcywh: Floats, angles: Floats, unit: str) -> RotatedBoxes:
+def _rotated(numbers: Floats, unit: str) -> RotatedBoxes:
+    """From (N, 5): centre, size and angle."""
+    if unit != "radians":
+        numbers = numbers * [1, 1, 1, 1, _TO_CLOCKWISE_RADIANS[unit]]
     with np.errstate(invalid="ignore"):  # infinities are refused, in words, later
-        return RotatedBoxes.of_obb(np.column_stack([cxcywh, angles * _TO_CLOCKWISE_RADIANS[unit]]))
+        return RotatedBoxes.of_obb(numbers)
 
 
 def _turned(boxes: Boxes, rotated: RotatedBoxes) -> Boxes:
