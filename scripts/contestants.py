@@ -58,7 +58,7 @@ def _boxscore_job(variant, truth_path, array):
     def job():
         result = evaluate(truth, array, variant if variant in boxscore.PROTOCOLS else None)
         if variant == "full-arrays":
-            assert result.precision.size
+            assert result.precision.size == result.scores.size
         return list(result.metrics.values())
 
     return job
