@@ -26,6 +26,8 @@ class Condition(NamedTuple):
 
     @staticmethod
     def parse(text: str) -> "Condition":
+        if not isinstance(text, str):
+            raise InputError(f"Pass each condition as an argument of its own, not {text!r}.")
         if not (parts := _CONDITION.fullmatch(text.strip())):
             raise InputError(
                 f"{text!r} is no condition. Write each like 'AP50>=0.6', in quotes, since the "

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence, ValuesView
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from itertools import chain
 from typing import Any
 
@@ -14,13 +15,14 @@ from boxscore.converters.custom.columns import other_columns
 from boxscore.converters.options import ReadOptions
 from boxscore.converters.reading import Readable
 from boxscore.converters.resolve.classes import numbered_names
+from boxscore.converters.resolve.images import with_given_sizes
 from boxscore.converters.resolve.sizes import measure_pictures
-from boxscore.core.catalog import Classes, Id
+from boxscore.core.catalog import Classes, Id, Images
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError, examples, quote
 from boxscore.core.names.files import below_shared_folder, is_picture
 from boxscore.core.shapes.boxes import BoxFormat
-from boxscore.evaluator.streaming.batches import SHAPE_KEYS
+from boxscore.evaluator.streaming.batches import SHAPE_KEYS, Size
 from boxscore.evaluator.streaming.datasets import detections_of, truth_of, unused_key_notes
 from boxscore.evaluator.streaming.layout import lay_out
 from boxscore.evaluator.streaming.records import RecordReader
@@ -152,20 +154,26 @@ def in_step(truth: Readable, models: Sequence[Readable]) -> tuple[Readable, list
 
 
 def _knowing(truth: PerImage, models: list[PerImage]) -> PerImage:
-    """With what only the predictions show: further classes, and the sizes of empty images."""
+    """With what only the predictions show: further classes, and the sizes of images."""
     predictions = {
         id_: record for model in models for id_, record in zip(model.ids or (), model, strict=True)
     }
     records = [
-        {"orig_size": predictions[id_]["masks"][0]["size"]} | record
-        if _is_empty(record) and len(predictions.get(id_, {}).get("masks", ()))
-        else record
+        _size_shown_by(predictions.get(id_, {}), record) | record
         for id_, record in zip(truth.ids or (), truth, strict=True)
     ]
     labels = [as_array(r["labels"]).ravel() for model in models for r in model if "labels" in r]
     numbers = np.unique(np.concatenate([[], *(n for n in labels if n.dtype.kind in "fiu")]))
     predicted = Classes.numbered(numbers[np.isfinite(numbers)].astype(np.int64).tolist())
     return replace(truth, records=records, predicted=predicted)
+
+
+def _size_shown_by(prediction: Record, target: Record) -> Record:
+    if _is_empty(target) and len(prediction.get("masks", ())):
+        return {"orig_size": prediction["masks"][0]["size"]}
+    # Without it, an area in pixels could not be stored beside a box in fractions.
+    is_needed = "area" in target and "orig_size" in prediction
+    return {"orig_size": prediction["orig_size"]} if is_needed else {}
 
 
 def _unnamed(what: str) -> InputError:
@@ -207,13 +215,21 @@ def _with_one_shape(
     reader = RecordReader(dict.fromkeys(["predictions", "targets"], source.box_format), key)
     predictions = records if are_predictions else [_blank([*kept, "scores"])] * len(records)
     targets = None if are_predictions else records
-    batch = lay_out([[reader.read(predictions, targets, lambda _: None)]])
+    sizes = cache(partial(_sizes_of, [record["image_id"] for record in records], options))
+    batch = lay_out([[reader.read(predictions, targets, lambda id_: sizes().get(id_))]])
     names, box_format = numbered_names(options) or source.names or None, reader.stored_format(what)
     if are_predictions:
         dataset = detections_of(batch, box_format, names)
     else:
         dataset = truth_of(batch, box_format, names, source.predicted)
     return dataset.noting(*unused_key_notes(batch))
+
+
+def _sizes_of(ids: list[Id], options: ReadOptions) -> dict[Id | None, Size]:
+    """As far as the options or the pictures tell."""
+    names = list(map(str, ids))
+    images = with_given_sizes(replace(Images.unsized(names), pictures=_pictures_at(names)), options)
+    return {ids[row]: tuple(images.sizes[row]) for row in np.flatnonzero(images.sized)}
 
 
 def _is_empty(record: Record) -> bool:
@@ -225,11 +241,15 @@ def _blank(keys: list[str]) -> Record:
     return dict.fromkeys(keys, np.empty(0, np.int64))
 
 
+def _pictures_at(paths: Sequence[str]) -> list[str | None] | None:
+    pictures = [path if is_picture(path) and os.path.isfile(path) else None for path in paths]
+    return pictures if any(pictures) else None
+
+
 def _with_pictures(dataset: Dataset, options: ReadOptions) -> Dataset:
     """Images that go by their pictures' paths."""
     paths = dataset.images.names
-    pictures = [path if is_picture(path) and os.path.isfile(path) else None for path in paths]
-    if not any(pictures):
+    if not (pictures := _pictures_at(paths)):
         return dataset
     images = replace(dataset.images, names=below_shared_folder(paths), pictures=pictures)
     return measure_pictures(replace(dataset, images=images), options)

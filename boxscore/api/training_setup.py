@@ -15,13 +15,12 @@ from boxscore.api.reading import open_labels
 from boxscore.converters.options import Names, ReadOptions, StrPath
 from boxscore.converters.reading import Readable
 from boxscore.converters.resolve.classes import numbered_names
-from boxscore.converters.resolve.images import resolve_images
-from boxscore.core.catalog import Classes, Id, Images
+from boxscore.converters.resolve.images import resolve_images, with_given_sizes
+from boxscore.core.catalog import Id, Images
 from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError, counted
 from boxscore.core.names.files import stem_of
 from boxscore.core.names.splits import usual_name
-from boxscore.core.objects import Boxes
 from boxscore.core.shapes.boxes import BoxFormat
 from boxscore.core.spelling import spell
 from boxscore.evaluator.joining.choice import Undecided
@@ -95,9 +94,7 @@ class SetUp:
         if self.truth is not None and image_id in self.image_rows:
             images = self.truth.images.take([self.image_rows[image_id]])
         else:
-            nothing = Boxes(np.arange(0), np.arange(0), np.empty((0, 4)))
-            blank = Dataset(Images.unsized([str(image_id)]), Classes([]), nothing)
-            images = resolve_images(blank, None, self.inputs.truth).images
+            images = with_given_sizes(Images.unsized([str(image_id)]), self.inputs.truth)
         return tuple(images.sizes[0]) if images.sized[0] else None
 
     def has_bad_targets(self, batch: Batch) -> bool:

@@ -2,12 +2,16 @@
 
 import os
 
+import numpy as np
+
 from boxscore.converters.io.source import Source
 from boxscore.converters.options import ReadOptions
 from boxscore.converters.resolve.box_format import refuse_misfits
 from boxscore.converters.resolve.pictures import with_pictures
 from boxscore.converters.resolve.sizes import fill_sizes, measure_pictures
+from boxscore.core.catalog import Classes, Images
 from boxscore.core.dataset import Dataset
+from boxscore.core.objects import Boxes
 from boxscore.core.runtime.scratch import finish_files
 from boxscore.core.shapes.boxes import CORNER_ORDERS
 from boxscore.core.transforms.units import set_inclusive, with_areas
@@ -24,6 +28,13 @@ def resolve_images(dataset: Dataset, source: Source | None, options: ReadOptions
     if options.voc_pixels == "inclusive" and dataset.provenance.box_format.order in CORNER_ORDERS:
         dataset = dataset if dataset.relative else set_inclusive(dataset, True)
     return dataset.ordered()
+
+
+def with_given_sizes(images: Images, options: ReadOptions) -> Images:
+    """For images whose objects are still to be read."""
+    nothing = Boxes(np.arange(0), np.arange(0), np.empty((0, 4)))
+    blank = measure_pictures(Dataset(images, Classes([]), nothing), options)
+    return _with_sizes(blank, None, options).images
 
 
 def _with_sizes(dataset: Dataset, source: Source | None, options: ReadOptions) -> Dataset:

@@ -259,3 +259,20 @@ def test_what_is_not_understood_does_not_score_as_nothing_found(found):
 
 def test_the_values_of_a_dict_go_by_position():
     assert boxscore.evaluate({1: CAT}.values(), {2: FOUND_CAT}.values()).metrics["AR100"] == 1
+
+
+@pytest.mark.parametrize("told_by", ["sizes", "table", "picture", "prediction"])
+def test_an_area_in_pixels_holds_beside_fractions(told_by):
+    target = {"boxes": np.array([[0.05, 0.05, 0.25, 0.25]]), "labels": [1], "area": [100.0]}
+    prediction = FOUND_CAT | ({"orig_size": (200, 200)} if told_by == "prediction" else {})
+    make({"sizes.csv": "name,width,height\na.jpg,200,200\n"})
+    if told_by == "picture":
+        make({"a.jpg": picture(200, 200)})
+    sizes = {"sizes": "200x200", "table": "sizes.csv"}.get(told_by)
+    options = {"gt_box": "xyxyn", "dt_box": "xyxy", "sizes": sizes}
+    assert metrics({"a.jpg": target}, {"a.jpg": prediction}, **options)["APs"] == pytest.approx(1)
+
+
+def test_a_list_of_conditions_is_refused_in_words():
+    result = boxscore.evaluate([CAT], [FOUND_CAT])
+    assert_mentions(refusal(result.require, ["AP>=0.5"]), "argument of its own")
