@@ -299,3 +299,16 @@ def test_an_odd_number_in_a_pose_reads_as_on_the_slow_path(cell, monkeypatch):
     fast = outcome()
     monkeypatch.setattr(reader, "packed_document", lambda *_, **__: None)
     assert fast == outcome()
+
+
+@pytest.mark.parametrize("iou_type", ["segm", "bbox"])
+@pytest.mark.parametrize("has_boxes", [False, True])
+def test_masks_keep_their_size_bands_in_roboflows_layout(has_boxes, iou_type):
+    truth, found = with_masks(realistic(images=12), has_boxes=has_boxes)
+    make({"truth.json": truth, "found.json": found})
+    boxscore.convert("found.json", "out", to="coco-roboflow", like="truth.json")
+    before, after = (
+        boxscore.evaluate("truth.json", path, iou_type=iou_type).metrics
+        for path in ("found.json", "out")
+    )
+    assert after == pytest.approx(before, nan_ok=True)

@@ -123,10 +123,13 @@ def from_annotations(
     classes: Classes | None,
     source: str,
     options: ReadOptions,
+    *,
+    keeps_areas: bool = False,
 ) -> Dataset:
     """Where the file lists no `images` or `classes`, the records imply them.
 
-    `records` gives them whole, which costs time that scoring boxes can mostly spare.
+    `records` gives them whole, which costs time that scoring boxes can mostly spare. With
+    `keeps_areas`, detections have the areas that they state.
     """
     noun = "record" if images is None else "annotation"
 
@@ -141,7 +144,7 @@ def from_annotations(
     classes, label = _classes(fields, classes, locate)
     numbers, angles = _numbers_of(fields, locate)
     boxes, notes = without_placeholder_areas(
-        Boxes(image, label, numbers, _columns(fields, options)), source
+        Boxes(image, label, numbers, _columns(fields, options, keeps_areas)), source
     )
     lack_areas = not boxes.scored and np.isnan(boxes.column("area", np.nan)).any()
     unused = set(fields.reshaping)
@@ -206,11 +209,12 @@ def _box_format(fields: Fields, source: str) -> str:
     return "xyxy" if modes == {0} else "xywh"
 
 
-def _columns(fields: Fields, options: SourceOptions) -> dict[str, Array]:
+def _columns(fields: Fields, options: SourceOptions, keeps_areas: bool) -> dict[str, Array]:
     keys = _NUMBER_KEYS | {"occlusion": "occlusion"}
     keys["score"] = "score" if "score" in fields else "confidence"
     # As in pycocotools, a detection's area is its box's. A misread box's area is no use either.
-    if (keys["score"] in fields and options.role != "truth") or options.box not in (None, "xywh"):
+    goes_by_boxes = keys["score"] in fields and options.role != "truth" and not keeps_areas
+    if goes_by_boxes or options.box not in (None, "xywh"):
         del keys["area"]
     columns: dict[str, Array] = {n: fields.numbers(key) for n, key in keys.items() if key in fields}
     if options.role == "truth" and np.isnan(columns.get("score", 0)).any():

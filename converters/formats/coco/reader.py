@@ -20,6 +20,7 @@ from boxscore.converters.formats.coco.records import (
     ANGLE_KEYS,
     CONVERTED,
     LISTS,
+    MASK_AREAS,
     ROTATED_KEYS,
     AnnotationRecord,
     CategoryRecord,
@@ -229,14 +230,20 @@ def _from_document(
         )
         classes = classes.take(_distinct_rows(classes, "category", source))
         classes = replace(classes, has_umbrella=_has_umbrella(document.categories, fields))
+    info = document.info if isinstance(document.info, dict) else {}
     dataset = from_annotations(
-        fields, partial(records, "annotations"), images, classes, source, options
+        fields,
+        partial(records, "annotations"),
+        images,
+        classes,
+        source,
+        options,
+        keeps_areas=info.get(MASK_AREAS) is True,
     )
     if is_list:
         return dataset
     if document.annotations is None:
         dataset = dataset.noting(f'{source} has no "annotations", so its images have no boxes.')
-    info = document.info if isinstance(document.info, dict) else {}
     others = (
         {k: v for k, v in abridged().items() if k not in LISTS} if options.purpose.shapes else {}
     )

@@ -12,7 +12,7 @@ import numpy as np
 
 from boxscore.converters.formats.coco.annotations import FLAG_KEYS
 from boxscore.converters.formats.coco.further_keys import add_further_keys, shape_keys
-from boxscore.converters.formats.coco.records import CONVERTED
+from boxscore.converters.formats.coco.records import CONVERTED, MASK_AREAS
 from boxscore.converters.formats.destination import Destination, write_one_file_a_split
 from boxscore.core.arrays import objects
 from boxscore.core.catalog import Catalog, Id
@@ -135,6 +135,9 @@ def _document(dataset: Dataset, image_ids: list[Id], class_ids: list[Id]) -> dic
     info = dict(info) if isinstance(info, dict) else {"description": CONVERTED}
     if dataset.inclusive:
         info["voc_pixels"] = "inclusive"
+    info.pop(MASK_AREAS, None)
+    if are_bare_outlines(dataset.boxes):
+        info[MASK_AREAS] = True
     return {
         "info": info,
         "licenses": [],
