@@ -7,8 +7,6 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from boxscore.core.runtime import heap
-
 Array = NDArray[Any]
 Bools = NDArray[np.bool_]
 Floats = NDArray[np.float64]
@@ -22,9 +20,14 @@ _TABLE_SLOTS_PER_VALUE = 16  # a table beats sorting, but an id of 10**12 must n
 
 
 def keep_freed_memory() -> None:
-    """The array then comes from the heap, which NumPy marks for huge pages."""
-    heap.keep_freed_buffers()
-    np.empty(heap.LARGE_BYTES, np.uint8)
+    """Spare the page faults of temporary arrays.
+
+    glibc hands each freed array back to the system until it has seen a larger one freed. The second
+    then comes from the heap, which NumPy marks for huge pages. Neither is touched, so they cost
+    nothing.
+    """
+    for _ in range(2):
+        np.empty(30 << 20, np.uint8)
 
 
 def factorize(values: Sequence[Key]) -> tuple[list[Key], Ints]:

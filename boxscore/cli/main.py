@@ -84,6 +84,7 @@ def _process_count() -> int:
 def run() -> None:
     """Run as a process of its own, which may fork, and need not tidy up its memory."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # no matrix products here: spare the threads
+    bytes(30 << 20)  # as `keep_freed_memory` does, but before NumPy is there and helpers start
     processes.set(_process_count())
     bars_allowed.set(True)
     signal.signal(signal.SIGTERM, _terminate)

@@ -11,7 +11,6 @@ from boxscore.converters.formats.coco.layout import Layout, Piece
 from boxscore.converters.formats.coco.records import NOT_DECODED
 from boxscore.converters.io.source import Source
 from boxscore.core import limits
-from boxscore.core.runtime.heap import keep_freed_buffers
 from boxscore.core.runtime.workers import MOST_TASKS, Job
 
 _TASK_BYTES = 1 << 20
@@ -27,7 +26,6 @@ class PackedResults:
         self._path = source.path
         self._size = os.path.getsize(source.path)
         self._task_bytes = max(_TASK_BYTES, -(-self._size // MOST_TASKS))
-        keep_freed_buffers()
         self.job = Job(self._pack_task, -(-self._size // self._task_bytes))
 
     @staticmethod
