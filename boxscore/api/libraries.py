@@ -20,8 +20,9 @@ _MASKS_AT_ONCE = 8  # each takes four bytes a pixel while it is resized
 
 def is_output(value: object) -> bool:
     """Whether this is one image's objects, as one of the libraries holds them."""
-    return is_from(value, "ultralytics", "Results") or is_from(
-        value, "supervision", "Detections", "KeyPoints"
+    return not isinstance(value, dict) and (
+        is_from(value, "ultralytics", "Results")
+        or is_from(value, "supervision", "Detections", "KeyPoints")
     )
 
 

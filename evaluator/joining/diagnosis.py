@@ -189,10 +189,11 @@ def _refuse_fractions(side: Dataset, xywh: Floats, other: Dataset, option: str) 
         or side.relative
         or other.relative
         or not len(other.boxes)
+        or not look_like_fractions(xywh)
     ):
         return
     is_varied = len(np.unique(xywh)) > 4 and np.median(np.abs(xywh[:, :2] + xywh[:, 2:])) > 0.05
-    if is_varied and look_like_fractions(xywh) and np.median(other.boxes.xywh[:1000, 2:]) > 4:
+    if is_varied and np.median(other.boxes.xywh[:1000, 2:]) > 4:
         example = from_xywh(xywh[:1], side.provenance.box_format.order)[0].round(4).tolist()
         choices = " or ".join(spell(option, f"{order}n") for order in ("xyxy", "xywh", "cxcywh"))
         raise InputError(
