@@ -18,8 +18,15 @@ _STRETCH = 20  # a byte holds the sum of so many weights, as the bootstrap draws
 _COUNTS_AT_ONCE = 1 << 22
 
 
+def _levels_reached(levels: Array, recall: Floats, reaches: Any = np.greater_equal) -> Ints:
+    """The levels run evenly from 0 to 1, so only the nearest is in doubt. A search takes longer."""
+    nearest = (recall * (len(levels) - 1) + 0.5).astype(np.int64)
+    nearest += reaches(recall, levels.take(nearest, mode="clip"))
+    return nearest
+
+
 def _share_reached(levels: Array) -> Callable[[Floats], Floats]:
-    return lambda recall: np.searchsorted(levels, recall, "right") / len(levels)
+    return lambda recall: _levels_reached(levels, recall) / len(levels)
 
 
 # By interpolation, the AP of a detector that reaches a recall with no false positive.
@@ -27,7 +34,9 @@ CREDITS: dict[str, Callable[[Floats], Floats]] = {
     "101-point": _share_reached(COCO_RECALLS),
     **{name: _share_reached(recalls) for name, recalls in ELEVEN_RECALLS.items()},
     "all-point": lambda recall: recall,
-    "trapezoid": lambda recall: (np.searchsorted(COCO_RECALLS, recall) - 0.5).clip(0) / 100,
+    "trapezoid": lambda recall: (
+        (_levels_reached(COCO_RECALLS, recall, np.greater) - 0.5).clip(0) / 100
+    ),
 }
 
 
