@@ -6,7 +6,6 @@ python scripts/time_features.py [--sizes 200 5000 50000] [--only yolo]
 import argparse
 import json
 import os
-import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -151,13 +150,12 @@ def features():
 
 
 def measure(name, line, call):
-    shutil.rmtree("out", ignore_errors=True)
-    seconds, _, (largest, _) = Entry(name, [program("boxscore"), *line.split()]).run(peak_megabytes)
-    shutil.rmtree("out", ignore_errors=True)
-    python = (
-        call and Entry(name, [sys.executable, "-c", TIMED.format(call)], times_itself=True).run()[0]
-    )
-    return [f"{seconds:.2f}", f"{python:.2f}" if call else "", f"{largest:.0f}"]
+    """Watching memory takes time, so that run only warms the caches."""
+    command = Entry(name, [program("boxscore"), *line.split()], output=Path("out"))
+    _, _, (largest, _) = command.run(peak_megabytes)
+    called = [sys.executable, "-c", TIMED.format(call)]
+    python = Entry(name, called, times_itself=True, output=Path("out"))
+    return [f"{command.run()[0]:.2f}", f"{python.run()[0]:.2f}" if call else "", f"{largest:.0f}"]
 
 
 def main():
