@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from boxscore.core.arrays import Array, Ints, objects
+from boxscore.core.arrays import Array, Ints, factorize, firsts_of, objects
 
 
 @dataclass
@@ -24,6 +24,9 @@ class Frame:
 
     def __len__(self) -> int:
         return len(self.places)
+
+    def add_texts(self, role: str, distinct: list[str], place: Ints) -> None:
+        self.cells[role], self.factorized[role] = objects(distinct)[place], (distinct, place)
 
     @staticmethod
     def of_rows(rows: Sequence[dict[str, Any]], places: Sequence[int]) -> "Frame":
@@ -44,7 +47,20 @@ class Frame:
             [note for part in parts for note in part.notes],
             [problem for part in parts for problem in part.problems],
             set().union(*(part.unused for part in parts)),
+            {
+                role: _joined([part.factorized[role] for part in filled])
+                for role in roles
+                if filled and all(role in part.factorized for part in filled)
+            },
         )
 
     def _or_blank(self, role: str) -> Array:
         return self.cells[role] if role in self.cells else np.full(len(self), None)
+
+
+def _joined(parts: Sequence[tuple[list[str], Ints]]) -> tuple[list[str], Ints]:
+    """The distinct texts and each row's place among them, from those of consecutive parts."""
+    distinct, new_place = factorize([text for texts, _ in parts for text in texts])
+    firsts = firsts_of(np.array([len(texts) for texts, _ in parts]))
+    places = [first + place for first, (_, place) in zip(firsts, parts, strict=True)]
+    return distinct, new_place[np.concatenate(places)]

@@ -33,7 +33,7 @@ from boxscore.converters.io.rows import (
 )
 from boxscore.converters.options import LabelOptions, ReadOptions, TextOptions
 from boxscore.converters.resolve.unread import is_blank, reshapes_box
-from boxscore.core.arrays import Array, factorize, objects
+from boxscore.core.arrays import factorize, objects
 from boxscore.core.errors import InputError, examples, quote
 from boxscore.core.names.files import is_picture
 from boxscore.core.runtime.workers import map_batches
@@ -97,7 +97,7 @@ def _load_bytes(
     data: bytes, start: int, separator: str, roles: list[str], options: TextOptions
 ) -> Frame | None:
     kinds = [None if role == SKIP else float if role in NUMBER_ROLES else bytes for role in roles]
-    if kinds.count(float) < 4 or separator == WHITESPACE or _may_group_digits(separator, options):
+    if kinds.count(float) < 4 or _may_group_digits(separator, options):
         return None
     if (columns := plain_columns(data, start, separator, kinds)) is None:
         return None
@@ -105,9 +105,9 @@ def _load_bytes(
     frame = Frame({}, np.arange(len(columns[0])), [len(columns[0])])
     for role, column in cells.items():
         if column.dtype.kind == "S":
-            texts, place = frame.factorized[role] = distinct_texts(column)
-            column = objects(texts)[place]
-        frame.cells[role] = column
+            frame.add_texts(role, *distinct_texts(column))
+        else:
+            frame.cells[role] = column
     return frame
 
 
@@ -132,16 +132,13 @@ def _load_tidy(
         )
     if table is None:
         return None
-    cells = {role: _compact(table[f"c{n}"]) for n, role in enumerate(roles) if role != SKIP}
-    return Frame(cells, np.arange(len(lines)), [len(lines)])
-
-
-def _compact(column: Array) -> Array:
-    """A copy in which equal texts are one object."""
-    if column.dtype != object:
-        return column.copy()
-    distinct, place = factorize(column.tolist())
-    return objects(distinct)[place]
+    frame = Frame({}, np.arange(len(lines)), [len(lines)])
+    for role, column in ((role, table[f"c{n}"]) for n, role in enumerate(roles) if role != SKIP):
+        if column.dtype == object:
+            frame.add_texts(role, *factorize(column.tolist()))
+        else:
+            frame.cells[role] = column.copy()
+    return frame
 
 
 def _read_untidy(

@@ -20,6 +20,7 @@ _PIECE_BYTES = 1 << 18  # its cells stay in the processor's cache
 _PIECES_A_TASK = 8
 _LONGEST_TEXT = 128  # bytes; every cell of a column takes as many as its longest
 _NEWLINE, _RETURN, _SPACE, _COMMA = b"\n\r ,"
+_SINGLY_SPACED = bytes(range(32, 127)) + b"\r\n"
 _PACKED_FLOAT = np.dtype([("tag", "u1"), ("value", ">f8")])
 _HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
 
@@ -57,7 +58,9 @@ def _columns(piece: bytes, separator: int, kinds: Sequence[type | None]) -> list
     # The brackets will make it a JSON list, and the padding lets a window start at any cell.
     buffer = bytearray().join([b"[", piece.rstrip(b"\r\n"), b"\n", b" " * _LONGEST_TEXT])
     text = np.frombuffer(buffer, np.uint8)
-    starts, ends = _cell_bounds(text, separator, len(kinds))
+    starts, ends = _cell_bounds(text[:-_LONGEST_TEXT], separator, len(kinds))
+    if separator == _SPACE and ((starts == ends).any() or piece.translate(None, _SINGLY_SPACED)):
+        raise ValueError("cells that other white space may part")
     is_number = np.array([kind is float for kind in kinds])
     is_blank = (starts == ends)[:, is_number]
     if is_blank.any() and len(data_lines(piece.decode())) != len(starts):

@@ -150,7 +150,8 @@ class Source:
     def without(self, *names: str) -> Source:
         """The folder as if some files or subfolders were not there."""
         rest, gone = Source(self.path, self.encoding), set(names)
-        folders = tuple(f"{name}/" for name in names if os.path.isdir(self.path_of(name)))
+        unlisted = gone.difference(self.files)
+        folders = tuple(f"{name}/" for name in unlisted if os.path.isdir(self.path_of(name)))
         rest.files = [
             name for name in self.files if name not in gone and not name.startswith(folders)
         ]

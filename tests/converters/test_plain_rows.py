@@ -6,6 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import boxscore
+from boxscore.converters.custom import table_reader
+from boxscore.converters.custom.described import Described
 from boxscore.converters.io import plain_rows
 from boxscore.converters.io.plain_rows import distinct_texts, plain_columns
 from boxscore.core.arrays import factorize
@@ -69,3 +71,35 @@ def test_a_large_file_reads_alike_and_names_its_lines(here, layout):
     lines[2500] = "a.jpg,c1,1,2,3,"
     make({"plain.csv": "\n".join(lines)})
     assert "plain.csv, line 2501" in refusal(boxscore.read, "plain.csv", format=layout)
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        "a.jpg c1 1 2 3 4",
+        "a.jpg  1 2 3 4",
+        "a.jpg\tb c1 1 2 3 4",
+        "# c1 1 2 3 4",
+        "a\xa0b c 1 2 3 4",
+        " c 1 2 3 4",
+    ],
+)
+def test_large_files_parted_by_spaces_read_as_small_ones_do(here, odd, monkeypatch):
+    rows = [f"{n % 7}.jpg c{n % 3} {n / 7} 2 {n + 9} 40" for n in range(30)]
+    make({"in/a.txt": "\n".join([*rows, odd, *rows[:3]]), "in/b.txt": "\n".join(rows[::-1][:9])})
+
+    def outcome():
+        try:
+            return boxes("in", format="image class xyxy")
+        except boxscore.InputError as error:
+            return str(error)
+
+    expected = outcome()
+    monkeypatch.setattr(table_reader, "_LARGE_FILE", 0)
+    monkeypatch.setattr(Described, "_are_large", staticmethod(lambda paths: True))
+    assert outcome() == expected
+
+
+def test_single_spaces_part_cells():
+    columns = plain_columns(b"007 0.5 x 2 a\r\n008 1e3 y -3 b\r\n", 0, " ", KINDS)
+    assert [c.tolist() for c in columns] == [[b"007", b"008"], [0.5, 1000], [2, -3], [b"a", b"b"]]
