@@ -88,7 +88,12 @@ class Job(Generic[Outcome]):
         while task not in self._done_ahead and not self._is_posted(task, wait=False):
             if not (ticket := self._tickets.read(1)):
                 break
-            self._done_ahead[ticket[0]] = self._work(ticket[0])
+            try:
+                self._done_ahead[ticket[0]] = self._work(ticket[0])
+            except Exception:
+                if ticket[0] == task:
+                    raise
+                self._tickets.read()  # it is done again in its turn, unless an earlier one fails
         with self._outboxes[task] as outbox:
             if task in self._done_ahead:
                 return self._done_ahead.pop(task)

@@ -67,3 +67,15 @@ def test_an_outcome_comes_before_later_tasks_end(tmp_path):
     job = workers.Job(work, 3)
     time.sleep(0.2)  # the helpers take the tickets
     assert [(outcome, seen.touch())[0] for outcome in job] == [True] * 3
+
+
+@pytest.mark.usefixtures("helpers")
+def test_the_first_tasks_error_surfaces_though_a_later_one_fails_sooner():
+    def work(task):
+        time.sleep(0.3 * (task < 2))
+        raise ValueError(f"task {task}")
+
+    job = workers.Job(work, 4)
+    time.sleep(0.1)  # the helpers take the first two
+    with pytest.raises(ValueError, match="task 0"):
+        list(job)
