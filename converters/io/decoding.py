@@ -39,7 +39,7 @@ def read_bytes(path: str, limit: int = limits.FILE_BYTES) -> bytes:
 def decode(data: bytes, path: str, encoding: str | None = None) -> str:
     """UTF-8, or what a byte order mark or the caller says."""
     try:
-        return data.decode(encoding or json.detect_encoding(data))
+        return data.decode(encoding or json.detect_encoding(data)).removeprefix("\ufeff")
     except UnicodeError as error:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
         raise InputError(
