@@ -312,3 +312,15 @@ def test_masks_keep_their_size_bands_in_roboflows_layout(has_boxes, iou_type):
         for path in ("found.json", "out")
     )
     assert after == pytest.approx(before, nan_ok=True)
+    written = load("out/train/_annotations.coco.json")
+    for record in written["annotations"][1::2]:
+        del record["area"]
+    make({"edited.json": written})
+    edited = boxscore.evaluate("truth.json", "edited.json", iou_type=iou_type).metrics
+    assert edited == pytest.approx(before, nan_ok=True)
+
+
+def test_a_pose_without_points_or_box_is_refused_for_its_points():
+    pose = {"image_id": 1, "category_id": 1, "score": 0.5}
+    make({"in.json": [pose | {"keypoints": [1, 2, 1]}, pose | {"keypoints": []}]})
+    assert_mentions(refusal(boxscore.read, "in.json"), "record 2", "no keypoints")

@@ -146,7 +146,7 @@ def from_annotations(
     boxes, notes = without_placeholder_areas(
         Boxes(image, label, numbers, _columns(fields, options, keeps_areas)), source
     )
-    lack_areas = not boxes.scored and np.isnan(boxes.column("area", np.nan)).any()
+    lack_areas = (keeps_areas or not boxes.scored) and np.isnan(boxes.column("area", np.nan)).any()
     unused = set(fields.reshaping)
     lack_boxes = fields.lacks_box.any()
     needs_shapes = lack_boxes or lack_areas or fields.may_be_rotated or "rotation" in unused
@@ -162,6 +162,12 @@ def from_annotations(
         options = replace(options, box="xywh")
     elif box_format == "xywh" and not options.box and (turned := with_cvat_rotation(boxes)):
         boxes, unused = turned, unused - {"rotation"}
+    if keeps_areas and lack_areas and boxes.masks:
+        areas, pixels = (
+            boxes.column("area", np.nan),
+            boxes.masks.area(boxes.xywh, boxes.xywh[:, 2:]),
+        )
+        boxes = boxes.with_columns(area=np.where(np.isnan(areas), pixels, areas))
     if lack_boxes:
         boxes = _with_boxes_of_shapes(boxes, fields.lacks_box, locate)
     dataset = build_dataset(
@@ -312,12 +318,16 @@ def _with_boxes_of_shapes(boxes: Boxes, lacks_box: Bools, locate: Locate) -> Box
                 "Mend it.",
             )
     unfit = [key for key in ("keypoints", *ROTATED_KEYS) if key in boxes.attributes]
-    fault = f"has no bbox, and its {unfit[0]} is no flat list of the right length" if unfit else ""
-    refuse_rows(
-        lacks_box,
-        lambda row: f"{locate(row)} {fault}." if unfit else f"{locate(row)}: the bbox is None.",
-        "Keypoints are x, y, flag, x, y, flag, ..." if "keypoints" in unfit else _FOUR_NUMBERS,
-    )
+    fault, remedy = ": the bbox is None", _FOUR_NUMBERS
+    if unfit:
+        fault = f" has no bbox, and its {unfit[0]} is no flat list of the right length"
+        remedy = "Keypoints are x, y, flag, x, y, flag, ..." if "keypoints" in unfit else remedy
+    elif boxes.shapes:
+        fault, remedy = (
+            f" has no bbox, and no {' or '.join(boxes.shapes)}",
+            "Add one, or remove it.",
+        )
+    refuse_rows(lacks_box, lambda row: f"{locate(row)}{fault}.", remedy)
     return boxes.with_columns(area=area)
 
 
