@@ -133,11 +133,11 @@ def _load_tidy(
     if table is None:
         return None
     frame = Frame({}, np.arange(len(lines)), [len(lines)])
-    for role, column in ((role, table[f"c{n}"]) for n, role in enumerate(roles) if role != SKIP):
-        if column.dtype == object:
-            frame.add_texts(role, *factorize(column.tolist()))
-        else:
-            frame.cells[role] = column.copy()
+    for role, name in zip(roles, table.dtype.names or (), strict=True):
+        if role in NUMBER_ROLES:
+            frame.cells[role] = table[name].copy()
+        elif role != SKIP:
+            frame.add_texts(role, *factorize(table[name].tolist()))
     return frame
 
 

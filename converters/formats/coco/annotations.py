@@ -163,10 +163,8 @@ def from_annotations(
     elif box_format == "xywh" and not options.box and (turned := with_cvat_rotation(boxes)):
         boxes, unused = turned, unused - {"rotation"}
     if keeps_areas and lack_areas and boxes.masks:
-        areas, pixels = (
-            boxes.column("area", np.nan),
-            boxes.masks.area(boxes.xywh, boxes.xywh[:, 2:]),
-        )
+        areas = boxes.column("area", np.nan)
+        pixels = boxes.masks.area(boxes.xywh, boxes.xywh[:, 2:])
         boxes = boxes.with_columns(area=np.where(np.isnan(areas), pixels, areas))
     if lack_boxes:
         boxes = _with_boxes_of_shapes(boxes, fields.lacks_box, locate)
@@ -323,10 +321,8 @@ def _with_boxes_of_shapes(boxes: Boxes, lacks_box: Bools, locate: Locate) -> Box
         fault = f" has no bbox, and its {unfit[0]} is no flat list of the right length"
         remedy = "Keypoints are x, y, flag, x, y, flag, ..." if "keypoints" in unfit else remedy
     elif boxes.shapes:
-        fault, remedy = (
-            f" has no bbox, and no {' or '.join(boxes.shapes)}",
-            "Add one, or remove it.",
-        )
+        fault = f" has no bbox, and no {' or '.join(boxes.shapes)}"
+        remedy = "Add one, or remove the record."
     refuse_rows(lacks_box, lambda row: f"{locate(row)}{fault}.", remedy)
     return boxes.with_columns(area=area)
 
