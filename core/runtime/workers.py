@@ -63,14 +63,15 @@ class Job(Generic[Outcome]):
                 os.waitpid(helper, 0)
 
     def _start_helpers(self, count: int) -> None:
-        # One for each task, so that an outcome's memory is freed as soon as the caller drops it.
-        self._outboxes = [_scratch_file() for _ in range(self.count)]
         self._tickets, issuer = _pipe()
         with issuer:
             issuer.write(bytes(range(self.count)))
         self._receipts, sender = _pipe()
         parent = os.getpid()
         with sender:
+            # One for each task, so that an outcome's memory is freed as soon as the caller drops
+            # it. They come last: kept after a failure, they would leave no file to be opened.
+            self._outboxes = [_scratch_file() for _ in range(self.count)]
             for _ in range(count):
                 self._helpers.append(os.fork() or self._help(parent, sender))
 
