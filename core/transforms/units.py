@@ -18,6 +18,9 @@ from boxscore.core.spelling import spell
 if TYPE_CHECKING:
     from boxscore.core.shapes.masks import Masks
 
+# A key in written files: the detections came without boxes, so their areas are their masks'.
+MASK_AREAS = "mask_areas"
+
 
 def require_sizes(
     dataset: Dataset, needed: Bools, purpose: str, *, can_waive: bool = False
@@ -80,8 +83,13 @@ def are_bare_outlines(boxes: Boxes) -> bool:
 
 def with_areas(dataset: Dataset) -> Dataset:
     """Where ground truth gives no area, take that of its shape."""
+    return dataset if dataset.boxes.scored else with_shape_areas(dataset)
+
+
+def with_shape_areas(dataset: Dataset) -> Dataset:
+    """Each object without an area takes that of its shape."""
     boxes = dataset.boxes
-    if not boxes.shapes or boxes.scored or dataset.relative:
+    if not boxes.shapes or dataset.relative:
         return dataset
     area = boxes.column("area", np.nan).copy()
     for shapes in boxes.shapes.values():

@@ -29,6 +29,7 @@ from boxscore.core.names.classes import as_id, tidy
 from boxscore.core.names.files import clean_path
 from boxscore.core.objects import Boxes
 from boxscore.core.records import record
+from boxscore.core.transforms.units import with_shape_areas
 
 FLAG_KEYS = {
     "crowd": "iscrowd",
@@ -162,10 +163,6 @@ def from_annotations(
         options = replace(options, box="xywh")
     elif box_format == "xywh" and not options.box and (turned := with_cvat_rotation(boxes)):
         boxes, unused = turned, unused - {"rotation"}
-    if keeps_areas and lack_areas and boxes.masks:
-        areas = boxes.column("area", np.nan)
-        pixels = boxes.masks.area(boxes.xywh, boxes.xywh[:, 2:])
-        boxes = boxes.with_columns(area=np.where(np.isnan(areas), pixels, areas))
     if lack_boxes:
         boxes = _with_boxes_of_shapes(boxes, fields.lacks_box, locate)
     dataset = build_dataset(
@@ -178,6 +175,7 @@ def from_annotations(
         options=options,
         unused=unused,
     )
+    dataset = with_shape_areas(dataset) if keeps_areas and lack_areas else dataset
     return dataset.noting(*notes).with_provenance(named_ids=named_ids)
 
 

@@ -20,7 +20,6 @@ from boxscore.converters.formats.coco.records import (
     ANGLE_KEYS,
     CONVERTED,
     LISTS,
-    MASK_AREAS,
     ROTATED_KEYS,
     AnnotationRecord,
     CategoryRecord,
@@ -43,6 +42,7 @@ from boxscore.core.dataset import Dataset
 from boxscore.core.errors import InputError, examples, raise_problems
 from boxscore.core.names.classes import as_id, tidy
 from boxscore.core.names.files import clean_path, stem_of
+from boxscore.core.transforms.units import MASK_AREAS
 
 _SECOND_OPINION = re.compile(r"(?i)(pred[a-z]*|gt|true|det)_?(cat|class|label|b?box|score)")
 _SHAPE_KINDS = {"segmentation": "masks", "keypoints": "keypoints"}

@@ -13,7 +13,6 @@ from boxscore.core.errors import InputError
 Shape = TypeVar("Shape")
 
 CONVERTED = "Converted by boxscore"
-MASK_AREAS = "mask_areas"  # in `info`: the detections came without boxes, so their areas hold
 LISTS = ("images", "categories", "annotations")
 ANGLE_KEYS = ("angle", "rotation", "theta")
 ROTATED_KEYS = {"rbox": 5, "obb": 5, "poly": 8}  # their lengths; the later is the more exact

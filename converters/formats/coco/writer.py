@@ -12,7 +12,7 @@ import numpy as np
 
 from boxscore.converters.formats.coco.annotations import FLAG_KEYS
 from boxscore.converters.formats.coco.further_keys import add_further_keys, shape_keys
-from boxscore.converters.formats.coco.records import CONVERTED, MASK_AREAS
+from boxscore.converters.formats.coco.records import CONVERTED
 from boxscore.converters.formats.destination import Destination, write_one_file_a_split
 from boxscore.core.arrays import objects
 from boxscore.core.catalog import Catalog, Id
@@ -22,7 +22,7 @@ from boxscore.core.names.splits import usual_name
 from boxscore.core.objects import Boxes
 from boxscore.core.runtime.workers import map_batches
 from boxscore.core.shapes.masks import Masks
-from boxscore.core.transforms.units import are_bare_outlines, require_sizes
+from boxscore.core.transforms.units import MASK_AREAS, are_bare_outlines, require_sizes
 
 _OPTIONAL_NUMBERS = {"height": "height", "visibility": "vis_ratio", "occlusion": "occlusion"}
 

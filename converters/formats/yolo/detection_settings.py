@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from boxscore.core.catalog import Classes
 from boxscore.core.dataset import Dataset
+from boxscore.core.transforms.units import MASK_AREAS
 
-MASK_AREAS = "mask_areas"  # they came without boxes, so their areas are those of their masks
 NUMBERING = "names_are"  # their classes had only numbers: ids, indices or bare numbers
 
 

@@ -15,7 +15,7 @@ from weakref import WeakKeyDictionary, proxy
 import numpy as np
 
 from boxscore.converters.building import build_dataset
-from boxscore.converters.formats.yolo.detection_settings import MASK_AREAS, as_first_given
+from boxscore.converters.formats.yolo.detection_settings import as_first_given
 from boxscore.converters.formats.yolo.files import (
     has_dota_labels,
     label_files,
@@ -56,6 +56,7 @@ from boxscore.core.names.files import below_shared_folder, shared_folder
 from boxscore.core.runtime.scratch import held
 from boxscore.core.shapes.boxes import from_xywh, to_xywh
 from boxscore.core.spelling import spell
+from boxscore.core.transforms.units import MASK_AREAS
 
 _trees: WeakKeyDictionary[Source, Tree] = WeakKeyDictionary()
 

@@ -9,7 +9,6 @@ from boxscore.converters.formats.destination import Destination
 from boxscore.converters.formats.mask_sizes import refuse_misfit_masks
 from boxscore.converters.formats.yolo import writer
 from boxscore.converters.formats.yolo.cells import Cells, leave_range
-from boxscore.converters.formats.yolo.detection_settings import MASK_AREAS
 from boxscore.core.arrays import Floats
 from boxscore.core.dataset import Dataset
 from boxscore.core.objects import Boxes
@@ -17,7 +16,7 @@ from boxscore.core.shapes.boxes import from_xywh
 from boxscore.core.shapes.masks import Masks
 from boxscore.core.shapes.outlines import bridged, overlapping_unions, traced
 from boxscore.core.shapes.polygons import Polygons
-from boxscore.core.transforms.units import are_bare_outlines
+from boxscore.core.transforms.units import MASK_AREAS, are_bare_outlines
 
 _BOXED = "Wrote the box as the polygon of {} with no outline."
 _EMPTY = "Wrote a line across the box as the polygon of {} with an empty mask."

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from boxscore.converters.formats.yolo.detection_settings import MASK_AREAS, NUMBERING
+from boxscore.converters.formats.yolo.detection_settings import NUMBERING
 from boxscore.converters.formats.yolo.files import (
     kpt_shape_in,
     label_files,
@@ -37,6 +37,7 @@ from boxscore.core.errors import InputError, counted, raise_problems
 from boxscore.core.names.files import clean_path, suffix_of, without_picture_suffix
 from boxscore.core.names.splits import is_split_name
 from boxscore.core.spelling import spell
+from boxscore.core.transforms.units import MASK_AREAS
 
 _SPLIT_KEYS = ("train", "val", "valid", "validation", "test", "minival")
 _SETTINGS_KEYS = (
